@@ -1,0 +1,1 @@
+"""Semantic segmentation from a handful of labelled images."""

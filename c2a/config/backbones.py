@@ -1,0 +1,29 @@
+"""Checks a timm name against timm's source, since importing timm takes seconds."""
+
+import importlib.util
+import re
+from functools import cache
+from pathlib import Path
+
+from c2a.errors import likely_fix
+
+
+@cache
+def timm_source() -> str:
+    spec = importlib.util.find_spec("timm")
+    assert spec and spec.origin
+    return "".join(file.read_text("utf-8") for file in Path(spec.origin).parent.glob("models/*.py"))
+
+
+@cache
+def check_backbone(name: str) -> str:
+    architecture, _, tag = name.partition(".")
+    source = timm_source()
+    if f"\ndef {architecture}(" not in source:
+        known = re.findall(r"@register_model\s+def (\w+)\(", source)
+        fix = likely_fix(architecture, known)
+        raise ValueError(f"timm has no '{name}'. {fix if len(fix) < 100 else 'Try resnet18.a1_in1k.'}")
+    known = re.findall(rf"['\"]({re.escape(architecture)}\.\w[\w.-]*)['\"]", source) if tag else [name]
+    if name not in known:
+        raise ValueError(f"timm has no weights '{name}'. {likely_fix(name, known)}")
+    return name

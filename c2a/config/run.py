@@ -1,0 +1,84 @@
+"""Everything that decides one run."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from c2a.config.base import Count, Section, Whole
+from c2a.config.methods import Methods, MethodSettings, Phase, Plan
+from c2a.config.sections import (
+    Augment,
+    Centres,
+    Features,
+    Model,
+    Optimiser,
+    Precision,
+    Predict,
+    Pretrain,
+    Train,
+)
+from c2a.errors import likely_fix
+
+
+def shot_count(value: Any) -> int | str:
+    if value == "all":
+        return value
+    if str(value).isdecimal() and int(value) > 0:
+        return int(value)
+    raise ValueError(f"must be a number of images from 1 up, or `all`, not {value!r}")
+
+
+class Settings(Section):
+    model: Model = Model()
+    precision: Precision = "auto"
+    batch: Annotated[int, Field(ge=1, le=1024)] = 8
+    augment: Augment = Augment()
+    optimiser: Optimiser = Optimiser()
+    predict: Predict = Predict()
+    pretrain: Pretrain = Pretrain()
+    features: Features = Features()
+    centres: Centres = Centres()
+    train: Train = Train()
+    methods: Methods = Methods()
+
+
+class Run(Settings):
+    target: str
+    source: str | None = None
+    bridge: str | None = None
+    test: list[str] = Field([])
+    method: str = "recommended"
+    shots: Annotated[int | Literal["all"], BeforeValidator(shot_count)] = "all"
+    shots_per_group: Count | None = None
+    pick: Literal["random", "suggest"] = "random"
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    split: Whole | None = None
+
+    @field_validator("method")
+    @classmethod
+    def check_method(cls, name: str) -> str:
+        if name not in Methods.model_fields:
+            raise ValueError(f"there is no method '{name}'. {likely_fix(name, Methods.model_fields)}")
+        return name
+
+    @model_validator(mode="after")
+    def check_whole(self) -> Self:
+        if not self.source and any("source" in phase.streams for phase in self.phases):
+            raise ValueError(f"the method {self.method} needs a source. Add `source:` to the experiment")
+        if self.shots_per_group and self.shots != "all":
+            raise ValueError("give `shots` or `shots_per_group`, not both")
+        if self.pick == "suggest" and (self.shots == "all" or self.split is not None):
+            raise ValueError("`pick: suggest` needs a number of `shots`, and no `split`")
+        if self.features.cells < self.centres.clusters:
+            raise ValueError("raise features.cells to centres.clusters or more")
+        return self
+
+    @property
+    def own(self) -> MethodSettings:
+        return getattr(self.methods, self.method)
+
+    @property
+    def phases(self) -> list[Phase]:
+        return self.own.phases(
+            Plan(self.pretrain.steps, self.train.steps, bool(self.source), bool(self.bridge))
+        )

@@ -1,0 +1,76 @@
+"""Random training crops, of images or of cached maps, with their masks."""
+
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from c2a.config.sections import Augment
+from c2a.data.masks import PADDING
+
+PADDING_GREY = 116
+SMALLEST_MASK = 32  # what the patch discriminator can read
+
+
+def mask_side(cells: int) -> int:
+    """Masks of cached maps have two pixels a cell: losses on more would cost more than the head does."""
+    return cells * max(2, math.ceil(SMALLEST_MASK / cells))
+
+
+def window(length: int, size: int, chance: np.random.Generator) -> slice:
+    """Overshooting and clipping shows the edges about as often as the middle."""
+    start = int(chance.integers(-(size // 4), max(length - size, 0) + size // 4 + 1))
+    start = max(min(start, length - size), 0)
+    return slice(start, start + size)
+
+
+def resize_mask(mask: np.ndarray, size: list[int]) -> Tensor:
+    return F.interpolate(torch.from_numpy(mask)[None, None], size, mode="nearest-exact")[0, 0]
+
+
+def pad(
+    inputs: Tensor, mask: Tensor, size: list[int], mask_size: list[int], fill: int
+) -> tuple[Tensor, Tensor]:
+    if list(inputs.shape[:2]) == size:
+        return inputs, mask
+    inputs = F.pad(inputs, (0, 0, 0, size[1] - inputs.shape[1], 0, size[0] - inputs.shape[0]), value=fill)
+    return inputs, F.pad(
+        mask, (0, mask_size[1] - mask.shape[1], 0, mask_size[0] - mask.shape[0]), value=PADDING
+    )
+
+
+def crop_image(
+    settings: Augment, image: np.ndarray, mask: np.ndarray, chance: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """Cuts the window first and scales only that."""
+    crop = [settings.crop, round(settings.crop * settings.aspect)]
+    scale = chance.uniform(*settings.scale)
+    size = [max(min(side, round(length * scale)), 1) for side, length in zip(crop, image.shape, strict=False)]
+    cut = tuple(
+        window(length, max(round(side / scale), 1), chance)
+        for side, length in zip(size, image.shape, strict=False)
+    )
+    pixels = torch.from_numpy(image[cut]).permute(2, 0, 1)[None].contiguous(memory_format=torch.channels_last)
+    pixels = F.interpolate(pixels, size, mode="bilinear", antialias=True)[0].permute(1, 2, 0)
+    labels = resize_mask(mask[cut], size)
+    if settings.flip and chance.random() < 0.5:
+        pixels, labels = pixels.flip(1), labels.flip(1)
+    return pad(pixels, labels, crop, crop, PADDING_GREY)
+
+
+def crop_maps(
+    cells: list[int], maps: np.ndarray, mask: np.ndarray, chance: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """`mask` covers the whole image at any size."""
+    cut = [window(length, side, chance) for side, length in zip(cells, maps.shape, strict=False)]
+    detail = mask_side(cells[0]) // cells[0]
+    rows, columns = (
+        ((np.arange(length * detail) + 0.5) * pixels / (length * detail)).astype(int)[
+            part.start * detail : part.stop * detail
+        ]
+        for part, length, pixels in zip(cut, maps.shape, mask.shape, strict=False)
+    )
+    labels = torch.from_numpy(mask[rows][:, columns])
+    return pad(torch.from_numpy(maps[tuple(cut)]), labels, cells, [side * detail for side in cells], 0)

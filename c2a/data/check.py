@@ -1,0 +1,82 @@
+"""Reads every file of a dataset, counts its classes and collects its faults."""
+
+from collections import Counter
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from c2a.config.datasets import Dataset
+from c2a.data.formats.base import Format, Sample, open_dataset
+from c2a.data.masks import VOID, Strays
+from c2a.data.parallel import parallel_map
+from c2a.errors import UserError
+from c2a.progress import track
+
+
+class Finding(NamedTuple):
+    pixels: np.ndarray
+    strays: Counter[str]
+    faults: list[str]
+
+
+def inspect(dataset: Format, sample: Sample) -> Finding:
+    pixels, strays, faults = np.zeros(256, np.int64), Counter[str](), []
+    try:
+        dataset.image(sample)
+    except UserError as error:
+        faults.append(str(error))
+    if sample.mask:
+        try:
+            labels, strays = dataset.labels(sample)
+            pixels = np.bincount(labels.ravel(), minlength=256)
+        except UserError as error:
+            faults.append(str(error))
+    return Finding(pixels, strays, faults)
+
+
+def check_split(dataset: Format, split: str) -> tuple[dict[str, Any], list[str]]:
+    samples, faults = dataset.scan(split)
+    pixels, strays = np.zeros(256, np.int64), Strays()
+    findings = track(parallel_map(partial(inspect, dataset), samples), f"Checking {split}", len(samples))
+    for finding, sample in zip(findings, samples, strict=True):
+        pixels += finding.pixels
+        strays.add(str(sample.mask), int(finding.pixels.sum()), finding.strays)
+        faults += finding.faults
+    if strays.too_many:
+        faults.append(str(strays.fault(dataset.name)))
+    counts = {
+        "images": len(samples),
+        "labelled": sum(sample.mask is not None for sample in samples),
+        "pixels": dict(zip(dataset.classes, pixels.tolist(), strict=False)),
+        "ignored": int(pixels[VOID]),
+        "strays": strays.counts.total(),
+    }
+    return counts, faults
+
+
+def check_datasets(declarations: dict[str, Dataset]) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    counts: dict[str, dict[str, Any]] = {name: {} for name in declarations}
+    faults = []
+    for name, declared in declarations.items():
+        dataset = open_dataset(name, declared)
+        for split in dataset.splits:
+            try:
+                counts[name][split], found = check_split(dataset, split)
+                faults += found
+            except UserError as error:
+                faults.append(str(error))
+    return counts, list(dict.fromkeys(faults))
+
+
+def summary(counts: dict[str, dict[str, Any]]) -> str:
+    lines = []
+    for name, splits in counts.items():
+        for split, found in splits.items():
+            lines.append(f"{name}, {split}: {found['images']} images, {found['labelled']} labelled")
+            total = sum(found["pixels"].values()) + found["ignored"]
+            for label, pixels in [*found["pixels"].items(), ("(ignored)", found["ignored"])] if total else []:
+                lines.append(f"  {pixels / total:7.2%}  {label}{'' if pixels else ' (none)'}")
+            if found["strays"]:
+                lines.append(f"  {found['strays']} of the ignored pixels have undeclared values")
+    return "\n".join(lines)

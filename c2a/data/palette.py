@@ -1,0 +1,30 @@
+"""The colours in which classes are shown."""
+
+import colorsys
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from PIL import Image, ImageColor
+
+GOLDEN_ANGLE = 0.381966
+
+
+def class_colours(classes: Mapping[str, Sequence[int | str]]) -> dict[str, str]:
+    """A class's own colour where its masks have one."""
+    return {
+        name: next((value for value in values if isinstance(value, str)), distinct_colour(index))
+        for index, (name, values) in enumerate(classes.items())
+    }
+
+
+def distinct_colour(index: int) -> str:
+    rgb = colorsys.hsv_to_rgb(0.58 + index * GOLDEN_ANGLE, (0.7, 0.85, 0.5)[index % 3], 0.95 - index % 4 / 9)
+    return "#" + "".join(f"{round(255 * level):02X}" for level in rgb)
+
+
+def paint(labels: np.ndarray, colours: Sequence[str]) -> Image.Image:
+    """A palette image whose indices are the labels; void is black."""
+    picture = Image.fromarray(labels)
+    levels = [level for colour in colours for level in ImageColor.getrgb(colour)]
+    picture.putpalette(levels + [0] * (768 - len(levels)))
+    return picture

@@ -1,0 +1,30 @@
+"""Progress with the time left: a live bar on a terminal, a line now and then in logs."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import TypeVar
+
+import rich.console
+import rich.progress
+
+Item = TypeVar("Item")
+SECONDS_BETWEEN_LINES = 10
+log = logging.getLogger("c2a")
+
+
+def track(items: Iterable[Item], title: str, total: int, start: int = 0) -> Iterator[Item]:
+    if sys.stderr.isatty():
+        console = rich.console.Console(stderr=True)
+        yield from rich.progress.track(items, title, total=total, completed=start, console=console)
+        return
+    began, due = time.monotonic(), 1.0
+    for done, item in enumerate(items, start + 1):
+        yield item
+        elapsed = time.monotonic() - began
+        if elapsed >= due or done == total:
+            due = elapsed + SECONDS_BETWEEN_LINES
+            left = timedelta(seconds=round(elapsed / (done - start) * (total - done)))
+            log.info(f"{title} [{'#' * (20 * done // total):-<20}] {done}/{total}, {left} left")
