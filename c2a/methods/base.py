@@ -1,0 +1,72 @@
+"""What a method gives the training loop."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from c2a.config.sections import Optimiser
+from c2a.data.streams import Batch
+from c2a.methods.losses import cross_entropy
+from c2a.models.network import Network
+
+HEAD_OF = {"source": "source", "labelled": "target"}
+Batches = dict[str, Batch]
+
+
+@dataclass
+class Losses:
+    """Named, weighted terms. Each optimiser minimises its own sum, over its own parameters alone."""
+
+    segmenter: dict[str, Tensor]
+    discriminator: dict[str, Tensor] = field(default_factory=dict)
+    shares: dict[str, Tensor] = field(default_factory=dict)  # of each cluster, by domain; only logged
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a method may know besides its own settings."""
+
+    settings: dict[str, Any]
+    steps: int
+    pixels: dict[str, np.ndarray] = field(default_factory=dict)  # per class, in each labelled stream
+    centres: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+class Method(nn.Module):
+    discriminator: nn.Module | None
+    discriminator_lr = 0.0
+
+    def __init__(self, network: Network, context: Context) -> None:
+        super().__init__()
+        self.network = network
+        self.steps = context.steps
+        self.register_module("discriminator", None)
+
+    def losses(self, batches: Batches, step: int) -> Losses:
+        raise NotImplementedError
+
+    def extra_groups(self, rates: Optimiser) -> list[dict[str, Any]]:
+        """The method's own parameters that learn along with the network."""
+        return []
+
+    def after_step(self, step: int) -> None:
+        pass
+
+    @property
+    def result(self) -> Network:
+        return self.network
+
+    def features(self, batches: Batches) -> dict[str, Tensor]:
+        return self.network.features({role: batch.inputs for role, batch in batches.items()})
+
+    def labelled_logits(self, features: dict[str, Tensor], batches: Batches) -> dict[str, Tensor]:
+        roles = [role for role in features if role in HEAD_OF]
+        return {
+            role: self.network.logits(features[role], HEAD_OF[role], batches[role].size) for role in roles
+        }
+
+
+def supervised_losses(logits: dict[str, Tensor], batches: Batches) -> dict[str, Tensor]:
+    return {HEAD_OF[role]: cross_entropy(each, batches[role].labels) for role, each in logits.items()}

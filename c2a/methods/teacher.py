@@ -1,0 +1,33 @@
+"""Methods whose result is a moving average of the network, which also labels the unlabelled images."""
+
+import copy
+
+import torch
+
+from c2a.methods.base import Context, Method
+from c2a.models.network import Network
+
+
+class WithTeacher(Method):
+    def __init__(self, network: Network, context: Context) -> None:
+        super().__init__(network, context)
+        shared = {id(network.encoder): network.encoder} if network.settings.frozen else {}
+        self.teacher = copy.deepcopy(network, shared).requires_grad_(False)
+        self.momentum = context.settings["teacher_momentum"]
+        pairs = zip(self.teacher.parameters(), network.parameters(), strict=True)
+        self.pairs = [(average, current) for average, current in pairs if current.requires_grad]
+
+    @torch.no_grad()
+    def after_step(self, step: int) -> None:
+        averages, currents = (list(side) for side in zip(*self.pairs, strict=True))
+        torch._foreach_lerp_(averages, currents, max(1 - self.momentum, 1 / (step + 1)))
+
+    @torch.no_grad()
+    def pseudo_labels(self, maps: torch.Tensor, size: torch.Size) -> tuple[torch.Tensor, torch.Tensor]:
+        """The teacher's confidence and class for each pixel."""
+        confidence, labels = self.teacher.logits(self.teacher.neck(maps), "target", size).softmax(1).max(1)
+        return confidence, labels
+
+    @property
+    def result(self) -> Network:
+        return self.teacher

@@ -1,0 +1,127 @@
+"""timm encoders, from 8-bit RGB to one map: dilated convolutional networks and vision transformers."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from c2a.config.sections import Encoding
+from c2a.errors import UserError
+
+TRANSFORMER_FAMILIES = ["vision_transformer", "deit", "eva"]
+OUTPUT_STRIDE = 8
+
+
+class FoldedConv(nn.Module):
+    """A convolution and its frozen batch norm in one: scaling weights is cheaper than scaling maps."""
+
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(self, conv: nn.Conv2d, norm: Any) -> None:
+        super().__init__()
+        self.weight = conv.weight
+        self.geometry = conv.stride, conv.padding, conv.dilation, conv.groups
+        scale = (norm.weight / (norm.running_var + norm.eps).sqrt()).detach()
+        self.register_buffer("scale", scale.view(-1, 1, 1, 1))
+        self.register_buffer("shift", norm.bias.detach() - norm.running_mean * scale)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return F.conv2d(maps, self.weight * self.scale, self.shift, *self.geometry)
+
+
+def freeze_batch_norm(network: nn.Module) -> None:
+    for parent in list(network.modules()):
+        if isinstance(parent, nn.BatchNorm2d):
+            parent.requires_grad_(False)
+        for (first, conv), (second, norm) in itertools.pairwise(list(parent.named_children())):
+            if type(conv) is nn.Conv2d and conv.bias is None and type(norm) is nn.BatchNorm2d:
+                setattr(parent, first, FoldedConv(conv, norm))
+                setattr(parent, second, nn.Identity())
+
+
+def damp_residual_branches(network: Any) -> None:
+    """timm starts them at zero, where a frozen batch norm would keep them for good."""
+    for norm in network.modules():
+        if isinstance(norm, nn.BatchNorm2d) and not norm.weight.any():
+            nn.init.constant_(norm.weight, 0.2)
+
+
+def create_backbone(settings: Encoding, load: bool, **options: Any) -> Any:
+    if load and settings.weights:
+        options["pretrained_cfg_overlay"] = {"file": str(Path(settings.weights).expanduser())}
+    pretrained = load and (settings.pretrained or bool(settings.weights))
+    try:
+        return timm.create_model(settings.backbone, pretrained=pretrained, **options)
+    except (TypeError, AssertionError) as error:
+        raise UserError(
+            f"model.backbone: {settings.backbone} is not supported ({error}). Use a ResNet or a ViT."
+        ) from None
+    except Exception as error:  # the hub's client and the file readers share no base class
+        if not pretrained:
+            raise
+        if settings.weights:
+            raise UserError(
+                f"model.weights: {settings.weights} does not hold timm's weights for {settings.backbone}: {error!s:.200}"
+            ) from None
+        raise UserError(
+            f"model.backbone: the weights of {settings.backbone} could not be downloaded ({error!s:.200})."
+            " Connect to the internet once, or set model.weights to a local copy."
+        ) from None
+
+
+class Encoder(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, settings: Encoding, load: bool = True) -> None:
+        """Without `load`, the weights are left for a model file to fill."""
+        super().__init__()
+        self.is_transformer = timm.models.is_model_in_modules(settings.backbone, TRANSFORMER_FAMILIES)
+        if self.is_transformer:
+            self.backbone = create_backbone(settings, load, num_classes=0, dynamic_img_size=True)
+            depth = len(self.backbone.blocks)
+            self.blocks = sorted(
+                {max(depth * quarter // 4 - 1, 0) for quarter in range(5 - settings.blocks, 5)}
+            )
+            self.widths = [self.backbone.embed_dim] * len(self.blocks)
+            self.stride: int = self.backbone.patch_embed.patch_size[0]
+        else:
+            self.backbone = create_backbone(
+                settings, load, features_only=True, out_indices=(-1,), output_stride=OUTPUT_STRIDE
+            )
+            self.widths, self.stride = self.backbone.feature_info.channels(), OUTPUT_STRIDE
+            if load and not (settings.pretrained or settings.weights):
+                damp_residual_branches(self.backbone)
+        freeze_batch_norm(self.backbone)
+        for name, key in (("mean", "mean"), ("deviation", "std")):
+            self.register_buffer(name, 255 * torch.tensor(self.backbone.pretrained_cfg[key]).view(1, 3, 1, 1))
+        self.eval()
+
+    def train(self, mode: bool = True) -> "Encoder":
+        return super().train(False)  # batch norm keeps its statistics
+
+    def forward(self, images: Tensor) -> Tensor:
+        images = ((images - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
+        if not self.is_transformer:
+            return self.backbone(images)[-1]
+        size = [(side + self.stride // 2) // self.stride * self.stride for side in images.shape[-2:]]
+        if size != list(images.shape[-2:]):
+            images = F.interpolate(images, size, mode="bilinear")
+        tokens = self.backbone.forward_intermediates(
+            images, indices=self.blocks, norm=True, intermediates_only=True, output_fmt="NLC"
+        )
+        grid = torch.cat(tokens, -1).unflatten(1, [side // self.stride for side in size])
+        return grid.permute(0, 3, 1, 2)
+
+
+def build_encoder(settings: Encoding, frozen: bool, load: bool = True) -> Encoder:
+    with torch.random.fork_rng(devices=[], enabled=frozen):
+        if frozen:
+            torch.manual_seed(0)  # cached maps serve every seed, even from random weights
+        encoder = Encoder(settings, load)
+    return encoder.requires_grad_(False) if frozen else encoder

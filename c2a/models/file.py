@@ -1,0 +1,58 @@
+"""The model file: safetensors weights, with a JSON description of how to use them."""
+
+from pathlib import Path
+
+import torch
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+
+from c2a.config.sections import Model, Precision, Predict
+from c2a.errors import UserError
+from c2a.models.network import Network
+
+MODEL_FILE = "model.safetensors"
+FORMAT = 1
+
+
+class Versioned(BaseModel):
+    format: int = FORMAT
+
+
+class Description(Versioned):
+    model: Model
+    precision: Precision
+    predict: Predict
+    classes: dict[str, list[str]]  # by role; predictions are the target's
+    colours: list[str]
+    labelled: list[str]  # content hashes of the shots
+
+
+def save_model(path: Path, network: Network, description: Description) -> None:
+    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    save_file(weights, path, {"c2a": description.model_dump_json()})
+
+
+def read_description(path: Path) -> Description:
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. results/metrics.json lists each run's model.")
+    try:
+        with safe_open(path, "pt") as file:
+            text = (file.metadata() or {}).get("c2a", "")
+        if (version := Versioned.model_validate_json(text).format) > FORMAT:
+            raise UserError(
+                f"{path} has model format {version}, and this c2a reads up to {FORMAT}. Upgrade c2a."
+            )
+        return Description.model_validate_json(text)
+    except SafetensorError:
+        raise UserError(f"{path} is cut short or is not a model. Copy it again, or run `dvc pull`.") from None
+    except ValidationError:
+        raise UserError(f"{path} is not a c2a model. results/metrics.json lists each run's model.") from None
+
+
+def load_model(path: Path) -> tuple[Network, Description]:
+    description = read_description(path)
+    with torch.device("meta"):  # spares drawing random weights only to replace them
+        network = Network(description.model, description.classes, load=False)
+    network.load_state_dict(load_file(path), assign=True)
+    return network.eval(), description

@@ -1,0 +1,114 @@
+"""The one training loop. Only it runs backward, steps optimisers and saves checkpoints."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+from torch.utils.data import DataLoader
+
+from c2a.config.sections import Optimiser
+from c2a.data.streams import Batch, Steps
+from c2a.methods.base import Batches, Losses, Method
+from c2a.models.hardware import autocast, best_device
+from c2a.progress import log, track
+from c2a.training.history import History, diverged
+from c2a.training.optimisers import build_optimisers, rate_factor
+
+CURVE_POINTS = 100
+LONGEST_WINDOW = 50
+
+
+class Trainer:
+    def __init__(
+        self, method: Method, rates: Optimiser, precision: str, device: torch.device | None = None
+    ) -> None:
+        self.device = device or best_device()
+        self.method = method.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.optimisers = build_optimisers(method, rates)
+        self.warmup = rates.warmup
+        self.precision = precision
+        self.history = History()
+        torch.backends.cudnn.benchmark = True
+
+    def step(self, batches: Batches, step: int) -> Losses:
+        with autocast(self.precision, self.device):
+            losses = self.method.losses(batches, step)
+        active = [name for name in reversed(self.optimisers) if getattr(losses, name)]
+        for name in active:
+            own = [parameter for group in self.optimisers[name].param_groups for parameter in group["params"]]
+            total = torch.stack(list(getattr(losses, name).values())).sum()
+            total.backward(inputs=own, retain_graph=name != active[-1])
+        for name in active:
+            optimiser = self.optimisers[name]
+            for group in optimiser.param_groups:
+                group["lr"] = group["initial_lr"] * rate_factor(step, self.method.steps, self.warmup)
+            optimiser.step()
+            optimiser.zero_grad()
+        self.method.after_step(step)
+        return losses
+
+    def fit(self, data: Steps, checkpoint: Path, checkpoint_every: int, title: str) -> None:
+        steps, start = self.method.steps, self.resume(checkpoint)
+        window = min(max(steps // CURVE_POINTS, 5), LONGEST_WINDOW)
+        for step, batches in enumerate(track(self.batches(data, start), title, steps, start), start):
+            torch.manual_seed(data.seed * 1_000_003 + step)
+            self.history.add(self.step(batches, step))
+            done = step + 1
+            if done % window == 0 or done == steps:
+                self.history.close_window(done)
+            if done % checkpoint_every == 0 and done < steps:
+                self.save(checkpoint, done)
+        self.check_weights(steps)
+
+    def batches(self, data: Steps, start: int) -> Iterator[Batches]:
+        on_gpu = self.device.type == "cuda"
+        loader = DataLoader(
+            data,
+            batch_size=None,
+            sampler=range(start, self.method.steps),
+            # On a CPU, workers would only take cores from the network.
+            num_workers=min(torch.get_num_threads(), 8) if on_gpu else 0,
+            pin_memory=on_gpu,
+            generator=torch.Generator(),
+        )
+        for streams in loader:
+            yield {
+                role: Batch(*(part.to(self.device, non_blocking=True) for part in parts))
+                for role, parts in streams.items()
+            }
+
+    def check_weights(self, step: int) -> None:
+        weights = [each for each in self.method.parameters() if each.requires_grad]
+        if not torch.nn.utils.get_total_norm(weights).isfinite():
+            raise diverged(f"the loss or the weights turned NaN by step {step}")
+
+    def save(self, checkpoint: Path, step: int) -> None:
+        self.check_weights(step)
+        frozen = self.method.network.settings.frozen
+        weights = self.method.state_dict()
+        state = {
+            "step": step,
+            "method": {name: each for name, each in weights.items() if not (frozen and ".encoder." in name)},
+            "optimisers": {name: each.state_dict() for name, each in self.optimisers.items()},
+            "history": self.history.rows,
+            "window": [vars(losses) for losses in self.history.window],
+        }
+        checkpoint.parent.mkdir(exist_ok=True)
+        with checkpoint.with_suffix(".part").open("wb") as draft:
+            torch.save(state, draft)
+            draft.flush()
+            os.fsync(draft.fileno())
+        os.replace(draft.name, checkpoint)
+
+    def resume(self, checkpoint: Path) -> int:
+        if not checkpoint.exists():
+            return 0
+        state = torch.load(checkpoint, self.device, weights_only=True)
+        self.method.load_state_dict(state["method"], strict=False)
+        for name, optimiser in self.optimisers.items():
+            optimiser.load_state_dict(state["optimisers"][name])
+        self.history.rows = state["history"]
+        self.history.window = [Losses(**losses) for losses in state["window"]]
+        log.info(f"Resuming at step {state['step']}")
+        return state["step"]
