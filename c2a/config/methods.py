@@ -93,12 +93,13 @@ class SelfTraining(MethodSettings):
 
 class Recommended(MethodSettings):
     balance: Weight = 0.5
+    dice_weight: Weight = 1.0
     dropout: Dropout = 0.4
     unlabelled_weight: Weight = 1.0
     unlabelled_dropout: Dropout = 0.8
     unlabelled_start: Share = 0.3
-    confidence: Share = 0.7
-    teacher_momentum: Share = 0.98
+    confidence: Share = 0.8
+    teacher_momentum: Share = 0.99
     source_weight: Weight = 0.1
 
     def phases(self, plan: Plan) -> list[Phase]:

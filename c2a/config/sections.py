@@ -48,11 +48,11 @@ class Predict(Section):
 
 
 class Pretrain(Section):
-    steps: Count = 300
+    steps: Count = 200
 
 
 class Train(Section):
-    steps: Count = 900
+    steps: Count = 600
     checkpoint_every: Count = 200
 
 

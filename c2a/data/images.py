@@ -1,7 +1,7 @@
 """Image files as RGB arrays, read the same way for training and prediction."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,6 +33,16 @@ def find_images(folder: str | Path, skip: frozenset[str] = frozenset()) -> list[
             if not name.startswith(".") and name[name.rfind(".") :].lower() in EXTENSIONS
         ]
     return sorted(found)
+
+
+def given_images(given: Path, skip: Iterable[Path] = ()) -> list[str]:
+    """What a command's IMAGES argument names."""
+    if not given.exists():
+        raise UserError(f"{given} does not exist. Give an image, or a folder of images.")
+    found = [str(given)] if given.is_file() else find_images(given, frozenset(map(os.path.realpath, skip)))
+    if not found:
+        raise UserError(f"{given} holds no images. These kinds are read: {' '.join(sorted(EXTENSIONS))}.")
+    return found
 
 
 @contextmanager

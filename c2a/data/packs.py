@@ -16,10 +16,12 @@ def write_pack(
     folder: Path, arrays: Iterable[tuple[str, np.ndarray]], notes: Callable[[], dict] = dict
 ) -> None:
     """`notes` is asked last, so it can describe what went by."""
-    with h5py.File(folder / FILE, "w", locking=False) as file:
+    draft = folder / f".{FILE}"
+    with h5py.File(draft, "w", locking=False) as file:
         for name, array in arrays:
             file.create_dataset(name, data=array)
         file["notes"] = json.dumps(notes())
+    draft.replace(folder / FILE)
 
 
 class Pack:

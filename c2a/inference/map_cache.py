@@ -1,0 +1,41 @@
+"""Maps that were computed before, found by image content, so that a frozen encoder sees each image once."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from c2a.config.sections import Encoding
+from c2a.data.packs import FILE, Pack
+from c2a.data.views import render_view
+from c2a.hashing import digest
+from c2a.inference.maps import Mapper
+from c2a.job import STAMP, STATE, STORE
+from c2a.models.encoders import build_encoder
+from c2a.source import code_digest
+
+SUGGESTED = STATE / "suggest"
+
+
+class MapCache:
+    def __init__(
+        self, model: dict[str, Any], precision: str, weights: str | None = None, mapper: Mapper | None = None
+    ) -> None:
+        """`model` has a weights file's hash where `weights` has its path."""
+        self.model = Encoding(**{key: model[key] for key in Encoding.model_fields} | {"weights": weights})
+        self.precision, self.mapper = precision, mapper
+        self.notes = {"encoding": digest([model, precision, code_digest(__name__, "c2a.data.images")])}
+        folders = [path.parent for path in (*STORE.glob(f"embed/*/{STAMP}"), *SUGGESTED.glob(f"*/{FILE}"))]
+        self.known: dict[str, Pack] = {}
+        for folder in folders:
+            self.include(Pack(folder))
+
+    def include(self, pack: Pack) -> None:
+        if pack.notes == self.notes:
+            self.known |= dict.fromkeys(pack.names, pack)
+
+    def get(self, view: str, image: Callable[[], np.ndarray]) -> np.ndarray:
+        if view in self.known:
+            return self.known[view][view]
+        self.mapper = self.mapper or Mapper(build_encoder(self.model, frozen=True), self.precision)
+        return self.mapper(render_view(image(), view)).cpu().numpy()

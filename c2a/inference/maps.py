@@ -1,0 +1,28 @@
+"""An encoder's maps of whole images. Cached and fresh ones come from here, so they are equal."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from c2a.models.encoders import Encoder
+from c2a.models.hardware import autocast, best_device, compute_type
+
+
+class Mapper:
+    def __init__(self, encoder: Encoder, precision: str) -> None:
+        self.device = best_device()
+        self.precision = precision
+        self.encoder = encoder.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        with autocast(precision, self.device):
+            for layer in encoder.modules():  # cast once, not for every image
+                if isinstance(layer, nn.Linear):
+                    layer.to(compute_type(self.device))
+
+    @torch.no_grad()
+    def __call__(self, image: np.ndarray) -> Tensor:
+        """Height x width x channels, in float16."""
+        pixels = torch.from_numpy(image).to(self.device).permute(2, 0, 1)[None]
+        with autocast(self.precision, self.device):
+            maps = self.encoder(pixels)[0].permute(1, 2, 0)
+        largest = torch.finfo(torch.float16).max
+        return maps.float().clamp(-largest, largest).half().contiguous()

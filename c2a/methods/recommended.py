@@ -1,0 +1,60 @@
+"""The recommended recipe: class-balanced losses, and self-training against heavy channel dropout."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from c2a.config.methods import Recommended
+from c2a.data.masks import VOID
+from c2a.data.streams import Batch
+from c2a.methods.base import HEAD_OF, Batches, Context, Losses
+from c2a.methods.losses import confident_cross_entropy, cross_entropy
+from c2a.methods.teacher import WithTeacher
+from c2a.models.network import Network
+
+SMALLEST_SHARE = 1e-4
+
+
+def dice_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """One minus the soft overlap, averaged over the classes in the batch. It weighs them as mIoU does."""
+    classes = torch.arange(logits.shape[1], device=logits.device)
+    truth = labels[:, None] == classes[:, None, None]
+    probabilities = logits.softmax(1) * (labels != VOID)[:, None]
+    overlap, predicted, true = (each.sum((0, 2, 3)) for each in (probabilities * truth, probabilities, truth))
+    present = true > 0
+    return ((1 - 2 * overlap / (predicted + true).clamp(min=1)) * present).sum() / present.sum().clamp(min=1)
+
+
+class Objective(WithTeacher):
+    def __init__(self, network: Network, context: Context) -> None:
+        super().__init__(network, context)
+        self.settings = Recommended(**context.settings)
+        for role, pixels in context.pixels.items():
+            # Added to the logits in training only, this handicaps rare classes so that they learn a margin.
+            handicap = self.settings.balance * torch.tensor(pixels / pixels.sum() + SMALLEST_SHARE).log()
+            self.register_buffer(f"{role}_handicap", handicap.float()[:, None, None], persistent=False)
+
+    def losses(self, batches: Batches, step: int) -> Losses:
+        terms = self.supervised("labelled", batches["labelled"], 1.0)
+        if "source" in batches:
+            terms |= self.supervised("source", batches["source"], self.settings.source_weight)
+        if "unlabelled" in batches and step >= self.settings.unlabelled_start * self.steps:
+            terms["unlabelled"] = self.settings.unlabelled_weight * self.self_training(batches["unlabelled"])
+        return Losses(terms)
+
+    def noisy_logits(self, maps: Tensor, dropout: float, head: str, size: torch.Size) -> Tensor:
+        return self.network.logits(self.network.neck(F.dropout2d(maps, dropout)), head, size)
+
+    def supervised(self, role: str, batch: Batch, weight: float) -> dict[str, Tensor]:
+        head = HEAD_OF[role]
+        logits = self.noisy_logits(self.network.encode(batch.inputs), self.settings.dropout, head, batch.size)
+        terms = {head: weight * cross_entropy(logits + self.get_buffer(f"{role}_handicap"), batch.labels)}
+        if self.settings.dice_weight:
+            terms[f"{head} dice"] = weight * self.settings.dice_weight * dice_loss(logits, batch.labels)
+        return terms
+
+    def self_training(self, batch: Batch) -> Tensor:
+        maps = self.network.encode(batch.inputs)
+        confidence, guesses = self.pseudo_labels(maps, batch.size)
+        logits = self.noisy_logits(maps, self.settings.unlabelled_dropout, "target", batch.size)
+        return confident_cross_entropy(logits, guesses, confidence >= self.settings.confidence, batch.valid)
