@@ -18,6 +18,15 @@ def likely_fix(word: str, choices: Iterable[str]) -> str:
 
 
 @contextmanager
+def noting(faults: list[str]) -> Iterator[None]:
+    """List a fault and go on."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        faults.append(str(error))
+
+
+@contextmanager
 def plain_errors() -> Iterator[None]:
     """End the process with a message in place of a traceback."""
     try:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -57,6 +57,12 @@ class Hashes:
                     self.known[path] = [*stale[path], value]
                     self.changed = True
         return found
+
+    def recall(self, question: str, answer: Callable[[], str]) -> str:
+        """Remembers something that follows from content alone."""
+        if question not in self.known:
+            self.known[question], self.changed = [answer()], True
+        return self.known[question][0]
 
     def save(self) -> None:
         if self.changed:

@@ -1,12 +1,18 @@
 """A job as the planner describes it and as a stage receives it."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from c2a.errors import UserError
+
+RESULTS = Path("results")
 STATE = Path(".c2a")
 STORE = STATE / "store"
-PLAN = STATE / "plan.json"
+WORK = STATE / "work"
+PLAN = STATE / "plan"  # a file for each job that may run, under its id
+NAMES = PLAN / "names.json"
 STAMP = "stamp.json"
 
 
@@ -26,3 +32,11 @@ class Job:
 
     def parent(self, role: str) -> Path:
         return STORE / self.parents[role]
+
+
+def frozen_job(job_id: str) -> Job:
+    """Jobs read the plan in place of params.yaml, which may be edited while they wait."""
+    try:
+        return Job(**json.loads((PLAN / job_id).read_text()))
+    except FileNotFoundError:
+        raise UserError("a newer snakemake run has replaced this job's plan. Run snakemake again.") from None

@@ -16,7 +16,7 @@ log = logging.getLogger("c2a")
 
 
 def track(items: Iterable[Item], title: str, total: int, start: int = 0) -> Iterator[Item]:
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         console = rich.console.Console(stderr=True)
         yield from rich.progress.track(items, title, total=total, completed=start, console=console)
         return

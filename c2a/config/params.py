@@ -105,9 +105,13 @@ def expand(name: str, experiment: Experiment, shared: dict[str, Any]) -> list[Ce
             given = merge(given, nested(axis, value))
         method = getattr(Methods(), str(given.get("method")), None)
         run = validate(Run, merge(getattr(method, "defaults", {}), given), f"experiments.{name}.grid: ")
-        dump = run.model_dump(mode="json")
         varied = [axis for axis, options in experiment.grid.items() if len(options) > 1]
-        cells.append(Cell(name, {axis: look_up(dump, axis) for axis in varied}, run))
+        for stop in run.own.stops():
+            own = run.own.model_copy(update=stop)
+            stopped = run.model_copy(update={"methods": run.methods.model_copy(update={run.method: own})})
+            dump = stopped.model_dump(mode="json")
+            axes = [*varied, *(f"methods.{run.method}.{key}" for key in stop)]
+            cells.append(Cell(name, {axis: look_up(dump, axis) for axis in axes}, stopped))
     return cells
 
 

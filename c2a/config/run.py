@@ -9,6 +9,7 @@ from c2a.config.methods import Methods, MethodSettings, Phase, Plan
 from c2a.config.sections import (
     Augment,
     Centres,
+    Embed,
     Features,
     Model,
     Optimiser,
@@ -35,6 +36,7 @@ class Settings(Section):
     augment: Augment = Augment()
     optimiser: Optimiser = Optimiser()
     predict: Predict = Predict()
+    embed: Embed = Embed()
     pretrain: Pretrain = Pretrain()
     features: Features = Features()
     centres: Centres = Centres()
@@ -69,6 +71,8 @@ class Run(Settings):
             raise ValueError("give `shots` or `shots_per_group`, not both")
         if self.pick == "suggest" and (self.shots == "all" or self.split is not None):
             raise ValueError("`pick: suggest` needs a number of `shots`, and no `split`")
+        if self.batch % self.train.processes or self.train.processes % self.train.nodes:
+            raise ValueError("make `batch` a multiple of train.processes, and that a multiple of train.nodes")
         if self.features.cells < self.centres.clusters:
             raise ValueError("raise features.cells to centres.clusters or more")
         return self

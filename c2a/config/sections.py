@@ -45,6 +45,11 @@ class Augment(Section):
 class Predict(Section):
     flip: bool = True
     refine: bool = True
+    keep_scale: bool = True
+
+
+class Embed(Section):
+    images: Count = 400
 
 
 class Pretrain(Section):
@@ -54,6 +59,8 @@ class Pretrain(Section):
 class Train(Section):
     steps: Count = 600
     checkpoint_every: Count = 200
+    processes: Annotated[int, Field(ge=1, le=256)] = 1
+    nodes: Count = 1
 
 
 class Features(Section):

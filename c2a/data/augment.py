@@ -14,9 +14,9 @@ PADDING_GREY = 116
 SMALLEST_MASK = 32  # what the patch discriminator can read
 
 
-def mask_side(cells: int) -> int:
+def mask_detail(cells: int) -> int:
     """Masks of cached maps have two pixels a cell: losses on more would cost more than the head does."""
-    return cells * max(2, math.ceil(SMALLEST_MASK / cells))
+    return max(2, math.ceil(SMALLEST_MASK / cells))
 
 
 def window(length: int, size: int, chance: np.random.Generator) -> slice:
@@ -65,7 +65,7 @@ def crop_maps(
 ) -> tuple[Tensor, Tensor]:
     """`mask` covers the whole image at any size."""
     cut = [window(length, side, chance) for side, length in zip(cells, maps.shape, strict=False)]
-    detail = mask_side(cells[0]) // cells[0]
+    detail = mask_detail(min(cells))
     rows, columns = (
         ((np.arange(length * detail) + 0.5) * pixels / (length * detail)).astype(int)[
             part.start * detail : part.stop * detail

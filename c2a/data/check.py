@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from c2a.config.datasets import Dataset
-from c2a.data.formats.base import Format, Sample, open_dataset
-from c2a.data.masks import VOID, Strays
+from c2a.data.formats.base import Format, KnownMisfit, Sample, open_dataset
+from c2a.data.masks import VOID, Strays, count_labels
 from c2a.data.parallel import parallel_map
-from c2a.errors import UserError
-from c2a.progress import track
+from c2a.errors import noting
+from c2a.progress import log, track
 
 
 class Finding(NamedTuple):
@@ -22,16 +22,15 @@ class Finding(NamedTuple):
 
 def inspect(dataset: Format, sample: Sample) -> Finding:
     pixels, strays, faults = np.zeros(256, np.int64), Counter[str](), []
-    try:
+    with noting(faults):
         dataset.image(sample)
-    except UserError as error:
-        faults.append(str(error))
-    if sample.mask:
+    with noting(faults):
         try:
-            labels, strays = dataset.labels(sample)
-            pixels = np.bincount(labels.ravel(), minlength=256)
-        except UserError as error:
-            faults.append(str(error))
+            if sample.mask:
+                labels, strays = dataset.labels(sample)
+                pixels = count_labels(labels)
+        except KnownMisfit:
+            log.warning(f"Left out, as its mask is of another size: {sample.image}")
     return Finding(pixels, strays, faults)
 
 
@@ -59,13 +58,14 @@ def check_datasets(declarations: dict[str, Dataset]) -> tuple[dict[str, dict[str
     counts: dict[str, dict[str, Any]] = {name: {} for name in declarations}
     faults = []
     for name, declared in declarations.items():
-        dataset = open_dataset(name, declared)
-        for split in dataset.splits:
-            try:
+        splits: list[str] = []
+        with noting(faults):
+            dataset = open_dataset(name, declared)
+            splits = dataset.splits
+        for split in splits:
+            with noting(faults):
                 counts[name][split], found = check_split(dataset, split)
                 faults += found
-            except UserError as error:
-                faults.append(str(error))
     return counts, list(dict.fromkeys(faults))
 
 

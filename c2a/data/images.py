@@ -13,10 +13,16 @@ from c2a.errors import UserError
 EXTENSIONS = frozenset({".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 250_000_000
 MAX_ASPECT = 16
+ORIENTATION, SAMPLES_PER_PIXEL = 274, 277  # tags of EXIF and TIFF
+BANDS_REMEDY = "Only grey and colour images are read, so save three of its bands as RGB."
 Image.MAX_IMAGE_PIXELS = None  # `opened` has its own limit, with a message that names the file
 
 
 def find_images(folder: str | Path, skip: frozenset[str] = frozenset()) -> list[str]:
+    return find_files(folder, EXTENSIONS, skip)
+
+
+def find_files(folder: str | Path, extensions: frozenset[str], skip: frozenset[str] = frozenset()) -> list[str]:
     """Paths under the folder, sorted, without what operating systems leave behind."""
     found = []
     for parent, children, names in os.walk(folder, followlinks=True):
@@ -30,7 +36,7 @@ def find_images(folder: str | Path, skip: frozenset[str] = frozenset()) -> list[
         found += [
             os.path.join(parent, name)
             for name in names
-            if not name.startswith(".") and name[name.rfind(".") :].lower() in EXTENSIONS
+            if not name.startswith(".") and name[name.rfind(".") :].lower() in extensions
         ]
     return sorted(found)
 
@@ -46,7 +52,7 @@ def given_images(given: Path, skip: Iterable[Path] = ()) -> list[str]:
 
 
 @contextmanager
-def opened(path: str | Path) -> Iterator[Image.Image]:
+def opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_ASPECT * min(image.size):
@@ -56,7 +62,10 @@ def opened(path: str | Path) -> Iterator[Image.Image]:
                 )
             yield image
     except (OSError, SyntaxError, ValueError) as error:
-        cause = "not a grey or colour image" if isinstance(error, UnidentifiedImageError) else error
+        unknown = isinstance(error, UnidentifiedImageError)
+        if unknown and str(path).lower().endswith((".tif", ".tiff")):
+            raise UserError(f"{path} is damaged, or has too many bands or bits. {BANDS_REMEDY}") from None
+        cause = "not a grey or colour image" if unknown else error
         raise UserError(f"{path} cannot be read ({cause}). Replace the file or remove it.") from None
 
 
@@ -64,32 +73,65 @@ def upright_shape(path: str | Path) -> tuple[int, int]:
     """Height and width after EXIF rotation, from the header alone."""
     with opened(path) as image:
         # The base class's reader does not decode a PNG to look for late metadata, and TIFFs open upright.
-        turned = image.format != "TIFF" and Image.Image.getexif(image).get(0x0112, 1) > 4
+        turned = image.format != "TIFF" and Image.Image.getexif(image).get(ORIENTATION, 1) > 4
         return (image.width, image.height) if turned else (image.height, image.width)
 
 
-def read_image(path: str | Path) -> np.ndarray:
+def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     with opened(path) as image:
+        refuse_extra_bands(image, path)
+        if has_deep_channels(image):
+            return as_rgb(read_deep_channels(path))
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith(("I", "F")):
-            return np.stack([eight_bits(np.asarray(image))] * 3, axis=-1)
-        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+        return picture_pixels(image)
+
+
+def refuse_extra_bands(image: Image.Image, path: str | os.PathLike[str]) -> None:
+    """Pillow would drop them in silence."""
+    tags = getattr(image, "tag_v2", {})
+    if tags.get(SAMPLES_PER_PIXEL, 1) > 4:
+        raise UserError(f"{path} has {tags[SAMPLES_PER_PIXEL]} bands. {BANDS_REMEDY}")
+
+
+def has_deep_channels(image: Image.Image) -> bool:
+    """Several channels of 16 bits, of which Pillow would keep only the high bytes."""
+    return len(image.getbands()) > 1 and ";16" in str(getattr(image, "tile", "")) and image.format != "BMP"
+
+
+def read_deep_channels(path: str | os.PathLike[str]) -> np.ndarray:
+    import cv2  # slow to import, and seldom needed
+
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise ValueError("it is damaged")
+    return pixels[..., ::-1]
+
+
+def picture_pixels(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith(("I", "F")):
+        return as_rgb(np.asarray(image))
+    image = image.convert("RGBA") if image.mode == "P" else image  # or Pillow warns of its transparency
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def as_rgb(image: str | os.PathLike[str] | Image.Image | np.ndarray) -> np.ndarray:
+    """Height x width x 3, in 8 bits."""
+    if isinstance(image, Image.Image):
+        return picture_pixels(ImageOps.exif_transpose(image))
+    if not isinstance(image, np.ndarray):
+        return read_image(image)
+    planes = image[..., None] if image.ndim == 2 else image
+    if planes.ndim != 3 or planes.shape[2] > 4 or not planes.size:
+        raise UserError(f"an array of shape {image.shape} is no image. Give height x width x 1 to 4 channels.")
+    planes = planes[..., :3] if planes.shape[2] >= 3 else planes[..., :1]
+    planes = planes if planes.dtype == np.uint8 else eight_bits(planes)
+    return np.require(planes.repeat(3, 2) if planes.shape[2] == 1 else planes, requirements="CW")
 
 
 def eight_bits(values: np.ndarray) -> np.ndarray:
     """Sensors fill 10, 12 or 14 of a file's 16 bits, so white is the smallest such range that holds them."""
-    values = np.nan_to_num(values.astype(np.float32), posinf=0).clip(min=0)
+    values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0)
     top = values.max()
-    white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if top < 2**bits), top)
-    return (values * (255 / white)).round().clip(max=255).astype(np.uint8)
-
-
-def rescale(pixels: np.ndarray, short_side: tuple[int, int]) -> np.ndarray:
-    """An image or a mask at training scale: its short side is brought into the range."""
-    height, width = pixels.shape[:2]
-    factor = float(np.clip(min(height, width), *short_side)) / min(height, width)
-    if factor == 1:
-        return pixels
-    resample = Image.Resampling.BILINEAR if pixels.ndim == 3 else Image.Resampling.NEAREST
-    return np.array(Image.fromarray(pixels).resize((round(width * factor), round(height * factor)), resample))
+    values *= 255 / next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if top < 2**bits), top)
+    return values.round(out=values).clip(0, 255, out=values).astype(np.uint8)

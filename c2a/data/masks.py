@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from PIL import Image, ImageOps
 
-from c2a.data.images import opened
+from c2a.data.images import has_deep_channels, opened
 from c2a.errors import UserError
 
 VOID = 255
@@ -67,8 +67,14 @@ class Legend:
     def translate(
         self, codes: np.ndarray, clear: np.ndarray | None = None
     ) -> tuple[np.ndarray, Counter[str]]:
-        labels = self.table[codes] ^ np.uint8(UNDECLARED)
+        if codes.dtype == np.uint8:  # several times as fast as NumPy's indexing
+            looked_up = bytearray(codes.tobytes()).translate(self.table[:256] ^ np.uint8(UNDECLARED))
+            labels = np.frombuffer(looked_up, np.uint8).reshape(codes.shape)
+        else:
+            labels = self.table[codes] ^ np.uint8(UNDECLARED)
         unknown = labels == UNDECLARED
+        if not unknown.any():
+            return labels, Counter()
         labels[unknown] = VOID
         values, counts = np.unique(codes[unknown if clear is None else unknown & ~clear], return_counts=True)
         return labels, Counter(dict(zip(map(self.spell, values.tolist()), counts.tolist(), strict=True)))
@@ -80,10 +86,15 @@ class Legend:
         return str(code & 255) if is_number else f'"#{code - COLOUR:06X}"'
 
 
+def count_labels(labels: np.ndarray) -> np.ndarray:
+    """Pixels of each of the 256 values. Unlike NumPy's, this count neither copies nor holds other threads up."""
+    return np.array(Image.fromarray(labels).histogram())
+
+
 def refuse_lossy(mask: Image.Image, path: str) -> None:
     if mask.format in ("JPEG", "MPO"):
         raise UserError(f"{path} is a JPEG, which blurs a mask's values. Export the masks again as PNG.")
-    if len(mask.getbands()) > 1 and ";16" in str(getattr(mask, "tile", "")):
+    if has_deep_channels(mask):
         raise UserError(f"{path} has several 16-bit channels. Save it with one channel, or with 8 bits.")
 
 

@@ -16,6 +16,7 @@ def write_pack(
     folder: Path, arrays: Iterable[tuple[str, np.ndarray]], notes: Callable[[], dict] = dict
 ) -> None:
     """`notes` is asked last, so it can describe what went by."""
+    folder.mkdir(parents=True, exist_ok=True)
     draft = folder / f".{FILE}"
     with h5py.File(draft, "w", locking=False) as file:
         for name, array in arrays:

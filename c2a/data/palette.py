@@ -1,6 +1,7 @@
 """The colours in which classes are shown."""
 
 import colorsys
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,12 +10,12 @@ from PIL import Image, ImageColor
 GOLDEN_ANGLE = 0.381966
 
 
-def class_colours(classes: Mapping[str, Sequence[int | str]]) -> dict[str, str]:
+def class_colours(classes: Mapping[str, Sequence[int | str]]) -> list[str]:
     """A class's own colour where its masks have one."""
-    return {
-        name: next((value for value in values if isinstance(value, str)), distinct_colour(index))
-        for index, (name, values) in enumerate(classes.items())
-    }
+    return [
+        next((str(v) for v in values if re.fullmatch("#[0-9A-F]{6}", str(v))), distinct_colour(index))
+        for index, values in enumerate(classes.values())
+    ]
 
 
 def distinct_colour(index: int) -> str:

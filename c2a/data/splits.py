@@ -26,8 +26,9 @@ def draw(names: list[str], count: int, seed: int, split: int | None, owner: str)
     return shuffled(names, seed if split is None else "split")[end - count : end]
 
 
-def by_group(names: list[str], pattern: re.Pattern[str]) -> dict[str, list[str]]:
+def by_group(names: list[str], expression: str) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
+    pattern = re.compile(expression)
     for name in names:
         match = pattern.search(name.rpartition("/")[2]) or pattern.search(name)
         if not match:
@@ -36,6 +37,8 @@ def by_group(names: list[str], pattern: re.Pattern[str]) -> dict[str, list[str]]
     return groups
 
 
-def hold_out(image_hashes: set[str]) -> set[str]:
-    """Chosen by content, so that copies of an image stay on one side."""
-    return set(shuffled(image_hashes, "held out")[: max(1, round(HELD_OUT_SHARE * len(image_hashes)))])
+def hold_out(families: dict[str, str]) -> set[str]:
+    """A fifth of the images, each with all its copies."""
+    heads = shuffled(set(families.values()), "held out")
+    held = set(heads[: max(1, round(HELD_OUT_SHARE * len(heads)))])
+    return {name for name, head in families.items() if head in held}

@@ -1,4 +1,4 @@
-"""Training batches. Order and augmentation follow from (seed, step, slot), so resuming needs no data state."""
+"""Training batches. Order and augmentation follow from (seed, step, slot), so resuming keeps no state."""
 
 import zlib
 from collections.abc import Callable, Iterable
@@ -7,8 +7,10 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
+from c2a.data.augment import crop_maps
 from c2a.data.masks import PADDING, VOID
 from c2a.data.packs import Pack
 from c2a.data.views import image_of, render_view
@@ -34,6 +36,11 @@ class Batch:
     def size(self) -> torch.Size:
         return self.masks.shape[-2:]
 
+    def on_grid(self, maps: Tensor) -> "Batch":
+        """With the masks at the size of the maps."""
+        masks = F.interpolate(self.masks[:, None], maps.shape[-2:], mode="nearest-exact")[:, 0]
+        return Batch(self.inputs, masks)
+
 
 @lru_cache(maxsize=16)
 def epoch_order(seed: int, stream: int, epoch: int, length: int) -> np.ndarray:
@@ -41,15 +48,15 @@ def epoch_order(seed: int, stream: int, epoch: int, length: int) -> np.ndarray:
 
 
 class Stream:
-    def __init__(self, packs: list[Pack], images: Iterable[str], masks: Pack | None) -> None:
+    def __init__(self, pack: Pack, images: Iterable[str], masks: Pack | None) -> None:
         wanted = set(images)
-        self.masks = masks
-        self.items = [(pack, name) for pack in packs for name in pack.names if image_of(name) in wanted]
+        self.pack, self.masks = pack, masks
+        self.names = [name for name in pack.names if image_of(name) in wanted]
+        self.pool, self.first_step = self.names, 0  # a method may narrow the stream from some step on
         self.view_masks: dict[str, np.ndarray] = {}
 
-    def read(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        pack, name = self.items[index]
-        inputs = pack[name]
+    def read(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        inputs = self.pack[name]
         if self.masks is None:
             return inputs, np.full(inputs.shape[:2], VOID, np.uint8)
         if name == image_of(name):
@@ -58,28 +65,36 @@ class Stream:
             self.view_masks[name] = render_view(self.masks[image_of(name)], name)
         return inputs, self.view_masks[name]
 
+    def whole(self, name: str, device: torch.device) -> Batch:
+        """One image, neither cropped nor augmented."""
+        inputs, mask = self.read(name)
+        parts = torch.from_numpy(inputs), torch.from_numpy(mask)
+        if inputs.dtype == np.float16:
+            parts = crop_maps(list(inputs.shape[:2]), inputs, mask, np.random.default_rng(0))
+        return Batch(parts[0].permute(2, 0, 1)[None].to(device), parts[1][None].to(device))
+
 
 class Steps(torch.utils.data.Dataset):
-    """Item n holds every stream's crops for step n."""
+    """Item n holds every stream's crops for step n: those of `slots`, out of the whole batch."""
 
-    def __init__(self, streams: dict[str, Stream], crop: Crop, batch: int, seed: int) -> None:
-        self.streams, self.crop, self.batch, self.seed = streams, crop, batch, seed
+    def __init__(self, streams: dict[str, Stream], crop: Crop, batch: int, seed: int, slots: slice) -> None:
+        self.streams, self.crop, self.batch, self.seed, self.slots = streams, crop, batch, seed, slots
 
     def __getitem__(self, step: int) -> dict[str, list[Tensor]]:
         return {role: self.draw(role, step) for role in self.streams}
 
     def draw(self, role: str, step: int) -> list[Tensor]:
         stream, number, crops = self.streams[role], zlib.crc32(role.encode()), []
-        for slot in range(self.batch):
-            epoch, position = divmod(step * self.batch + slot, len(stream.items))
-            index = epoch_order(self.seed, number, epoch, len(stream.items))[position]
-            crops.append(
-                self.crop(*stream.read(index), np.random.default_rng([self.seed, number, step, slot, 1]))
-            )
+        for slot in range(self.batch)[self.slots]:
+            epoch, position = divmod((step - stream.first_step) * self.batch + slot, len(stream.pool))
+            name = stream.pool[epoch_order(self.seed, number, epoch, len(stream.pool))[position]]
+            chance = np.random.default_rng([self.seed, number, step, slot, 1])
+            crops.append(self.crop(*stream.read(name), chance))
         inputs, masks = (torch.stack(parts) for parts in zip(*crops, strict=True))
         return [inputs.permute(0, 3, 1, 2), masks]
 
 
 def unlabelled_images(pack: Pack, shots: Iterable[str], withheld: Iterable[str]) -> list[str]:
-    """The rest of the target, or the shots' own images when none remain."""
-    return sorted(set(pack.names).difference(shots, withheld) or shots)
+    """The rest of the images, or the shots' own when none remain."""
+    allowed = set(pack.names).difference(withheld) or set(pack.names)
+    return sorted(allowed.difference(shots) or allowed)

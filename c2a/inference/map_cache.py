@@ -1,12 +1,13 @@
 """Maps that were computed before, found by image content, so that a frozen encoder sees each image once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from c2a.config.sections import Encoding
-from c2a.data.packs import FILE, Pack
+from c2a.data.packs import Pack, write_pack
 from c2a.data.views import render_view
 from c2a.hashing import digest
 from c2a.inference.maps import Mapper
@@ -24,15 +25,19 @@ class MapCache:
         """`model` has a weights file's hash where `weights` has its path."""
         self.model = Encoding(**{key: model[key] for key in Encoding.model_fields} | {"weights": weights})
         self.precision, self.mapper = precision, mapper
-        self.notes = {"encoding": digest([model, precision, code_digest(__name__, "c2a.data.images")])}
-        folders = [path.parent for path in (*STORE.glob(f"embed/*/{STAMP}"), *SUGGESTED.glob(f"*/{FILE}"))]
+        self.marker = digest([model, precision, code_digest(__name__, "c2a.data.images")]) + ".encoding"
         self.known: dict[str, Pack] = {}
-        for folder in folders:
-            self.include(Pack(folder))
+        for marker in (*STORE.glob(f"*/*/{self.marker}"), *SUGGESTED.glob(f"*/{self.marker}")):
+            if marker.is_relative_to(SUGGESTED) or marker.with_name(STAMP).exists():
+                self.include(marker.parent)
 
-    def include(self, pack: Pack) -> None:
-        if pack.notes == self.notes:
-            self.known |= dict.fromkeys(pack.names, pack)
+    def include(self, folder: Path) -> None:
+        pack = Pack(folder)
+        self.known |= dict.fromkeys(pack.names, pack)
+
+    def write(self, folder: Path, maps: Iterable[tuple[str, np.ndarray]]) -> None:
+        write_pack(folder, maps)
+        (folder / self.marker).touch()
 
     def get(self, view: str, image: Callable[[], np.ndarray]) -> np.ndarray:
         if view in self.known:

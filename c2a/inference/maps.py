@@ -4,6 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from c2a.data.scale import resize
+from c2a.inference.tiles import blended, tiling_for
 from c2a.models.encoders import Encoder
 from c2a.models.hardware import autocast, best_device, compute_type
 
@@ -13,14 +15,23 @@ class Mapper:
         self.device = best_device()
         self.precision = precision
         self.encoder = encoder.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.tiling = tiling_for(encoder.stride, encoder.is_transformer)
         with autocast(precision, self.device):
             for layer in encoder.modules():  # cast once, not for every image
                 if isinstance(layer, nn.Linear):
                     layer.to(compute_type(self.device))
 
-    @torch.no_grad()
     def __call__(self, image: np.ndarray) -> Tensor:
         """Height x width x channels, in float16."""
+        if not self.tiling.cuts(image):
+            return self.whole(image)
+        stride = self.encoder.stride
+        image = resize(image, [round(side / stride) * stride for side in image.shape[:2]])
+        bands = blended(image, lambda tile: self.whole(tile).permute(2, 0, 1), self.tiling, stride)
+        return torch.cat([band.permute(1, 2, 0).half() for band in bands]).contiguous()
+
+    @torch.no_grad()
+    def whole(self, image: np.ndarray) -> Tensor:
         pixels = torch.from_numpy(image).to(self.device).permute(2, 0, 1)[None]
         with autocast(self.precision, self.device):
             maps = self.encoder(pixels)[0].permute(1, 2, 0)

@@ -1,23 +1,32 @@
-"""From an image to a mask. `predict` and `evaluate` both come through here."""
+"""From an image to a mask. `predict`, `evaluate` and the Python API all come through here."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor
 
-from c2a.data.images import rescale
+from c2a.data.images import as_rgb
+from c2a.data.scale import rescale, resize
 from c2a.data.views import render_view
 from c2a.errors import UserError
+from c2a.inference.enlarge import most_likely
 from c2a.inference.maps import Mapper
 from c2a.inference.refine import refine
+from c2a.inference.tiles import blended
 from c2a.models.file import load_model
 from c2a.models.hardware import autocast
 
+SHRINK = 2  # probabilities at half size cost a quarter, and score the same
+
 
 class Segmenter:
+    """A trained model. `classes` and `colours` are in the order of the masks' values."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         network, self.description = load_model(path)
@@ -29,39 +38,50 @@ class Segmenter:
         self.mapper = Mapper(network.encoder, self.description.precision)
         self.network = network.place(self.mapper.device)
 
-    def predict(self, image: np.ndarray) -> np.ndarray:
-        return self.label(rescale(image, self.description.model.short_side), image.shape[:2])
+    def predict(self, image: str | os.PathLike[str] | Image.Image | np.ndarray, fit: bool = False) -> np.ndarray:
+        """Each pixel's class index, as height x width uint8.
+
+        An image much larger than the labelled ones is read in tiles at their scale. `fit` shrinks it instead.
+        """
+        pixels, description = as_rgb(image), self.description
+        scaled = rescale(pixels, description.model.short_side, None if fit else description.largest_side)
+        return self.label(scaled, pixels.shape[:2])
 
     def label(self, image: np.ndarray, size: Sequence[int], maps: list[Tensor] | None = None) -> np.ndarray:
-        """A mask of `size` for an image at training scale. `maps` are its views' cached maps."""
-        maps = maps or [self.mapper(render_view(image, view)) for view in self.views]
-        probabilities = self.probabilities(maps[0])
-        if maps[1:]:
-            probabilities = (probabilities + self.probabilities(maps[1]).flip(-1)) / 2
-        if self.description.predict.refine:
-            # Half size costs a quarter, and scores the same.
-            half = [(side + 1) // 2 for side in image.shape[:2]]
-            pixels = (
-                torch.from_numpy(image).to(probabilities.device).permute(2, 0, 1)[None].contiguous().float()
-            )
-            guide, coarse = (F.interpolate(each, half, mode="bilinear") for each in (pixels, probabilities))
-            probabilities = refine(coarse, guide)
-        return most_likely(probabilities, size).cpu().numpy()
+        """A mask of `size` for an image at training scale. `maps` are its views' maps, if they are known."""
+        height, width = halved(image.shape[:2])
+        if not self.mapper.tiling.cuts(image):
+            return most_likely([self.tile(image, maps)], height, size)
+        even = resize(image, (height * SHRINK, width * SHRINK))
+        return most_likely(blended(even, self.tile, self.mapper.tiling, SHRINK), height, size)
+
+    def maps(self, image: np.ndarray) -> list[Tensor]:
+        return [self.mapper(render_view(image, view)) for view in self.views]
+
+    def tile(self, image: np.ndarray, maps: list[Tensor] | None = None) -> Tensor:
+        pixels = torch.from_numpy(image).to(self.mapper.device).permute(2, 0, 1)[None]
+        return self.combine(pixels, [self.probabilities(each) for each in maps or self.maps(image)])[0]
+
+    def combine(self, pixels: Tensor, views: list[Tensor]) -> Tensor:
+        """The views' probabilities as one, at half the pixels' size."""
+        half = halved(pixels.shape[-2:])
+        mean = (views[0] + views[1].flip(-1)) / 2 if views[1:] else views[0]
+        probabilities = F.interpolate(mean, half, mode="bilinear")
+        if not self.description.predict.refine:
+            return probabilities
+        return refine(probabilities, F.interpolate(pixels.contiguous().float(), half, mode="bilinear"))
+
+    @torch.no_grad()
+    def features(self, maps: Tensor) -> Tensor:
+        with autocast(self.description.precision, self.mapper.device):
+            return self.network.neck(self.network.encode(maps.to(self.mapper.device).permute(2, 0, 1)[None]))
 
     @torch.no_grad()
     def probabilities(self, maps: Tensor) -> Tensor:
-        device, network = self.mapper.device, self.network
-        with autocast(self.description.precision, device):
-            features = network.neck(network.encode(maps.to(device).permute(2, 0, 1)[None]))
-            return network.logits(features, "target").softmax(1)
+        features = self.features(maps)
+        with autocast(self.description.precision, self.mapper.device):
+            return self.network.logits(features, "target").softmax(1)
 
 
-def most_likely(probabilities: Tensor, size: Sequence[int]) -> Tensor:
-    """Enlarges one class at a time, so that memory does not grow with their number."""
-    labels = probabilities.new_zeros(tuple(size), dtype=torch.uint8)
-    best = probabilities.new_zeros(tuple(size))
-    for index, plane in enumerate(probabilities.split(1, dim=1)):
-        plane = F.interpolate(plane, tuple(size), mode="bilinear")[0, 0]
-        torch.maximum(labels, (plane > best).to(torch.uint8).mul_(index), out=labels)
-        torch.maximum(best, plane, out=best)
-    return labels
+def halved(size: Sequence[int]) -> list[int]:
+    return [(side + 1) // SHRINK for side in size]

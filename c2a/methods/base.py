@@ -1,13 +1,15 @@
 """What a method gives the training loop."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from c2a.config.sections import Optimiser
-from c2a.data.streams import Batch
+from c2a.data.streams import Batch, Steps
 from c2a.methods.losses import cross_entropy
 from c2a.models.network import Network
 
@@ -22,6 +24,7 @@ class Losses:
     segmenter: dict[str, Tensor]
     discriminator: dict[str, Tensor] = field(default_factory=dict)
     shares: dict[str, Tensor] = field(default_factory=dict)  # of each cluster, by domain; only logged
+    counts: dict[str, Tensor] = field(default_factory=dict)  # only logged
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,30 @@ class Method(nn.Module):
         """The method's own parameters that learn along with the network."""
         return []
 
+    def begin(self, data: Steps, scratch: Path) -> None:
+        """Look at the data with the phase's first weights. After a kill, this runs again before resuming."""
+
+    def arrange(self, data: Steps, step: int) -> int:
+        """Set the streams from `step` on, and say until when. Answering `step` ends the phase."""
+        return self.steps
+
     def after_step(self, step: int) -> None:
         pass
 
     @property
     def result(self) -> Network:
         return self.network
+
+    def keepsakes(self) -> dict[str, Tensor]:
+        """What the report needs besides the model."""
+        return {}
+
+    @property
+    def device(self) -> torch.device:
+        return self.network.encoder.mean.device
+
+    def whole_logits(self, batch: Batch) -> Tensor:
+        return self.network.logits(self.features({"image": batch})["image"], "target", batch.size)
 
     def features(self, batches: Batches) -> dict[str, Tensor]:
         return self.network.features({role: batch.inputs for role, batch in batches.items()})

@@ -13,6 +13,7 @@ from c2a.methods.base import Batches, Context, Losses, Method, supervised_losses
 from c2a.methods.losses import masked_mean
 from c2a.models.discriminators import patch_discriminator
 from c2a.models.network import Network
+from c2a.models.processes import total
 
 
 def ramp(progress: float) -> float:
@@ -29,7 +30,7 @@ def cluster_loss(log_p: Tensor, valid: Tensor) -> Tensor:
 
 def kl_loss(log_p: Tensor, valid: Tensor) -> Tensor:
     with torch.no_grad():
-        frequency = (log_p.exp() * valid[:, None]).sum(0)
+        frequency = total((log_p.exp() * valid[:, None]).sum(0))
         log_q = (2 * log_p - frequency.clamp(min=1e-30).log()).log_softmax(1)
     return masked_mean((log_q.exp() * (log_q - log_p)).sum(1), valid)
 
@@ -53,6 +54,9 @@ class Objective(Method):
             {"params": [self.centres], "lr": rates.lr * self.settings.centre_rate, "weight_decay": 0.0},
         ]
 
+    def keepsakes(self) -> dict[str, Tensor]:
+        return {**self.projection.state_dict(), "centres": self.centres.detach()}
+
     def losses(self, batches: Batches, step: int) -> Losses:
         features = self.features(batches)
         logits = self.labelled_logits(features, batches)
@@ -67,8 +71,8 @@ class Objective(Method):
         assert self.discriminator
         bridge_logits = self.network.logits(bridge_features, "source", source_logits.shape[-2:])
         # One pass over the bridge serves both losses, as each reaches only its own optimiser's parameters.
-        on_bridge = self.discriminator(bridge_logits.softmax(1)).float()
-        on_source = self.discriminator(source_logits.detach().softmax(1)).float()
+        on_bridge = self.discriminator(bridge_logits.softmax(1))
+        on_source = self.discriminator(source_logits.detach().softmax(1))
         losses.segmenter["adversarial"] = self.settings.lambda_adv * on_bridge.square().mean()
         losses.discriminator["discriminator"] = on_source.square().mean() + (on_bridge - 1).square().mean()
 
@@ -78,9 +82,8 @@ class Objective(Method):
             cells = self.projection(maps).permute(0, 2, 3, 1).flatten(0, 2).float()
             with torch.autocast(cells.device.type, enabled=False):  # assignments differ in the third digit
                 log_p[role] = log_assignments(cells, self.centres, self.settings.temperature)
-            shown = batches[role].valid[:, None].float()
-            valid[role] = F.interpolate(shown, maps.shape[-2:], mode="nearest-exact").flatten()
-            counts = cells.new_zeros(len(self.centres)).index_add_(0, log_p[role].argmax(1), valid[role])
+            valid[role] = batches[role].on_grid(maps).valid.flatten().float()
+            counts = total(cells.new_zeros(len(self.centres)).index_add_(0, log_p[role].argmax(1), valid[role]))
             losses.shares["target" if role == "unlabelled" else role] = counts / counts.sum().clamp(min=1)
         together = torch.cat(list(log_p.values())), torch.cat(list(valid.values()))
         weight = self.settings.lambda_c * strength

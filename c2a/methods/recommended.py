@@ -1,7 +1,6 @@
 """The recommended recipe: class-balanced losses, and self-training against heavy channel dropout."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from c2a.config.methods import Recommended
@@ -11,6 +10,7 @@ from c2a.methods.base import HEAD_OF, Batches, Context, Losses
 from c2a.methods.losses import confident_cross_entropy, cross_entropy
 from c2a.methods.teacher import WithTeacher
 from c2a.models.network import Network
+from c2a.models.processes import own_rows, total, world
 
 SMALLEST_SHARE = 1e-4
 
@@ -20,7 +20,8 @@ def dice_loss(logits: Tensor, labels: Tensor) -> Tensor:
     classes = torch.arange(logits.shape[1], device=logits.device)
     truth = labels[:, None] == classes[:, None, None]
     probabilities = logits.softmax(1) * (labels != VOID)[:, None]
-    overlap, predicted, true = (each.sum((0, 2, 3)) for each in (probabilities * truth, probabilities, truth))
+    sums = [each.sum((0, 2, 3)).float() for each in (probabilities * truth, probabilities, truth)]
+    overlap, predicted, true = total(torch.stack(sums))
     present = true > 0
     return ((1 - 2 * overlap / (predicted + true).clamp(min=1)) * present).sum() / present.sum().clamp(min=1)
 
@@ -43,7 +44,9 @@ class Objective(WithTeacher):
         return Losses(terms)
 
     def noisy_logits(self, maps: Tensor, dropout: float, head: str, size: torch.Size) -> Tensor:
-        return self.network.logits(self.network.neck(F.dropout2d(maps, dropout)), head, size)
+        draws = torch.rand(world() * len(maps), maps.shape[1], 1, 1, device=maps.device)[own_rows(len(maps))]
+        kept = (draws >= dropout).to(maps.dtype) / (1 - dropout)
+        return self.network.logits(self.network.neck(maps * kept), head, size)
 
     def supervised(self, role: str, batch: Batch, weight: float) -> dict[str, Tensor]:
         head = HEAD_OF[role]

@@ -1,12 +1,36 @@
-"""Networks that tell domains apart."""
+"""Networks that tell domains apart. Each gives logits in float32."""
 
 import itertools
+from collections.abc import Iterable
 
-from torch import nn
+from torch import Tensor, nn
+
+WIDTHS = (64, 128, 256, 512, 1)
 
 
-def patch_discriminator(classes: int) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for before, after in itertools.pairwise([classes, 64, 128, 256, 512, 1]):
-        layers += [nn.Conv2d(before, after, 4, stride=2, padding=1), nn.LeakyReLU(0.2, inplace=True)]
-    return nn.Sequential(*layers[:-1])
+class Discriminator(nn.Sequential):
+    def __init__(self, convolutions: Iterable[nn.Module]) -> None:
+        layers = [layer for each in convolutions for layer in (each, nn.LeakyReLU(0.2, inplace=True))]
+        super().__init__(*layers[:-1])
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return super().forward(maps).float()
+
+
+def patch_discriminator(classes: int) -> Discriminator:
+    return Discriminator(nn.Conv2d(*pair, 4, 2, 1) for pair in itertools.pairwise([classes, *WIDTHS]))
+
+
+def map_discriminator(width: int) -> Discriminator:
+    """For an encoder's map, which is too small for strides."""
+    return Discriminator(nn.Conv2d(*pair, 3, 1, 1) for pair in itertools.pairwise([width, *WIDTHS]))
+
+
+def pixel_discriminator(classes: int) -> Discriminator:
+    return Discriminator([nn.Conv2d(classes, 64, 3, 1, 1), nn.Conv2d(64, 128, 3, 1, 1), nn.Conv2d(128, 1, 1)])
+
+
+def image_discriminator(classes: int) -> Discriminator:
+    """One verdict for the whole map."""
+    pooled = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Conv2d(128, 1, 1))
+    return Discriminator([nn.Conv2d(classes, 64, 4, 2, 1), nn.Conv2d(64, 128, 4, 2, 1), pooled])

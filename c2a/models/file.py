@@ -12,6 +12,7 @@ from c2a.errors import UserError
 from c2a.models.network import Network
 
 MODEL_FILE = "model.safetensors"
+KEEPSAKES = "method.safetensors"
 FORMAT = 1
 
 
@@ -26,6 +27,7 @@ class Description(Versioned):
     classes: dict[str, list[str]]  # by role; predictions are the target's
     colours: list[str]
     labelled: list[str]  # content hashes of the shots
+    largest_side: int | None  # the shots' largest short side, in their files' pixels
 
 
 def save_model(path: Path, network: Network, description: Description) -> None:

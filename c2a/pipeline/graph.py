@@ -33,7 +33,10 @@ class Graph:
 
     def name(self, job: Job, *parts: str) -> None:
         """Name a job, and those of its ancestors that have no name yet."""
-        if job.id in self.names or job.stage == "prepare":
+        if job.id in self.names:
+            return
+        if job.stage == "prepare":  # packs have no name, but one may follow from an `embed` job
+            self.name_parents(job, *parts)
             return
         own = job.local.get("name", parts)
         name = "/".join([job.stage, *map(file_name, own)])
@@ -41,6 +44,9 @@ class Graph:
             name += f"-{job.key[:6]}"
         self.taken.add(name.lower())
         self.names[job.id] = name
+        self.name_parents(job, *parts)
+
+    def name_parents(self, job: Job, *parts: str) -> None:
         for parent in job.parents.values():
             self.name(self.jobs[parent], *parts)
 

@@ -1,64 +1,19 @@
 """The jobs that turn datasets into what training and scoring read: packs, and a frozen encoder's maps."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from c2a.config.datasets import Dataset
 from c2a.config.run import Run
 from c2a.config.sections import Encoding
-from c2a.data.formats.base import Format, Sample, format_module, open_dataset
-from c2a.data.splits import by_group, draw, hold_out, shuffled
+from c2a.data.formats.base import Format, format_module, open_dataset
+from c2a.data.splits import by_group, draw, shuffled
 from c2a.errors import UserError
-from c2a.hashing import Hashes, digest
+from c2a.hashing import Hashes
 from c2a.job import Job
 from c2a.pipeline.graph import Graph
-
-
-@dataclass(frozen=True, eq=False)
-class Subset:
-    """Some of a split's samples. With `choice`, they are the candidates from which that job picks."""
-
-    dataset: Format
-    split: str
-    label: str
-    samples: list[Sample]
-    content: dict[str, str]  # image path: hash
-    choice: Job | None = None
-    memo: dict[str, Any] = field(default_factory=dict, init=False)
-
-    @cached_property
-    def hashes(self) -> list[str]:
-        return sorted({self.content[sample.image] for sample in self.samples})
-
-    @cached_property
-    def labelled(self) -> "Subset":
-        return replace(self, samples=[sample for sample in self.samples if sample.mask])
-
-    @cached_property
-    def parted(self) -> tuple["Subset", "Subset"]:
-        """What may be trained on, and the labelled images that stand in for a missing `val`."""
-        if len(self.labelled.hashes) < 2:
-            raise UserError(
-                f"datasets.{self.dataset.name} has no `val` and fewer than two labelled images. Label more,"
-                " so that one can be held out for the score."
-            )
-        held = hold_out(set(self.labelled.hashes))
-        kept = [sample for sample in self.samples if self.content[sample.image] not in held]
-        scored = [sample for sample in self.labelled.samples if self.content[sample.image] in held]
-        return replace(self, samples=kept), replace(self, samples=scored, label="held-out")
-
-    def named(self, names: list[str], label: str) -> "Subset":
-        wanted = set(names)
-        return replace(self, samples=[each for each in self.samples if each.name in wanted], label=label)
-
-    def once(self, question: Any, answer: Any) -> Any:
-        """Large grids ask the same of a large dataset many times."""
-        key = digest(question)
-        if key not in self.memo:
-            self.memo[key] = answer()
-        return self.memo[key]
+from c2a.pipeline.subsets import Subset
 
 
 class Inputs:
@@ -78,12 +33,12 @@ class Inputs:
         if (name, split) not in self.subsets:
             dataset = self.dataset(name)
             if split not in dataset.splits:
-                raise UserError(f"params.yaml: datasets.{name}.{split}: this key is missing. Add it.")
+                raise UserError(f"params.yaml: datasets.{name} has no `{split}` split. Declare or download it.")
             samples = dataset.samples(split)
             if split == "train" and dataset.declared.limit:
                 kept = set(shuffled((sample.name for sample in samples), "limit")[: dataset.declared.limit])
                 samples = [sample for sample in samples if sample.name in kept]
-            content = self.hashes.of(sample.image for sample in samples)
+            content = dataset.digests((sample.image for sample in samples), self.hashes)
             self.subsets[name, split] = Subset(dataset, split, split, samples, content)
         return self.subsets[name, split]
 
@@ -97,17 +52,17 @@ class Inputs:
         names, key = [sample.name for sample in labelled.samples], f"datasets.{run.target}"
         groups = {key: names}
         if run.shots_per_group:
-            if not labelled.dataset.declared.group:
+            if not labelled.dataset.group:
                 raise UserError(f"params.yaml: `shots_per_group` needs {key}.group, a pattern over names.")
-            found = by_group(names, labelled.dataset.declared.group)
+            found = by_group(names, labelled.dataset.group)
             groups = {f"the group '{group}' of {key}": members for group, members in found.items()}
         count = run.shots_per_group or int(run.shots)
-        drawn = [
+        drawn = {
             name for owner, each in groups.items() for name in draw(each, count, run.seed, run.split, owner)
-        ]
+        }
         label = f"shots{len(drawn)}-seed{run.seed}"
         if run.pick == "random":
-            return labelled.named(drawn, label)
+            return labelled.where(lambda sample: sample.name in drawn, label)
         # `c2a suggest` uses the default encoder, whichever is trained afterwards.
         maps = self.maps(self.split(run.target, "train"), Encoding(), run.precision)
         settings = {"count": count, "seed": run.seed, "candidates": labelled.hashes}
@@ -118,7 +73,7 @@ class Inputs:
         dataset = subset.dataset
         local = {
             "dataset": dataset.name,
-            "declared": dataset.declared.model_dump(mode="json"),
+            "declared": self.declarations[dataset.name].model_dump(mode="json"),
             "split": subset.split,
             "samples": subset.samples,
             "content": content,
@@ -135,26 +90,29 @@ class Inputs:
 
         return subset.once(["images", short_side], plan)
 
-    def masks(self, subset: Subset, short_side: tuple[int, int] | None) -> Job:
-        """Without `short_side`, the masks keep their size."""
+    def masks(self, subset: Subset, short_side: tuple[int, int] | None, order: list[str] | None = None) -> Job:
+        """Without `short_side`, the masks keep their size. `order` renumbers the classes."""
+        dataset = subset.dataset
 
         def plan() -> Job:
             if not subset.samples:
-                key = f"datasets.{subset.dataset.name}.{subset.split}.masks"
-                raise UserError(f"params.yaml: {key}: no image has a mask. Point it at a folder of masks.")
+                where = f"datasets.{dataset.name}: no image of `{subset.split}` has a mask"
+                raise UserError(f"params.yaml: {where}. Label some, or say where the masks are.")
             content = {sample.image: subset.content[sample.image] for sample in subset.samples}
-            content |= self.hashes.of(str(sample.mask) for sample in subset.samples)
+            content |= dataset.digests((str(each.mask) for each in subset.samples), self.hashes)
             settings = {
                 "masks": [
                     (each.name, content[each.image], content[str(each.mask)]) for each in subset.samples
                 ],
-                "classes": list(subset.dataset.classes.values()),
-                "ignore": sorted(subset.dataset.ignore, key=str),
+                "classes": list(dataset.classes.values()),
+                "positions": [(order or list(dataset.classes)).index(name) for name in dataset.classes],
+                "ignore": sorted(dataset.ignore, key=str),
+                "uncovered": dataset.declared.uncovered,
                 "short_side": short_side,
             }
             return self.pack(subset, settings, content)
 
-        return subset.once(["masks", short_side], plan)
+        return subset.once(["masks", short_side, order], plan)
 
     def encoding(self, model: Encoding) -> dict[str, Any]:
         """The settings with a weights file's content in place of its path."""
@@ -166,12 +124,19 @@ class Inputs:
             settings["weights"] = self.hashes.of([path])[path]
         return settings
 
-    def maps(self, subset: Subset, model: Encoding, precision: str, views: tuple[str, ...] = ("",)) -> Job:
+    def maps(
+        self,
+        subset: Subset,
+        model: Encoding,
+        precision: str,
+        views: tuple[str, ...] = ("",),
+        stage: str = "embed",
+    ) -> Job:
         encoding = {key: value for key, value in self.encoding(model).items() if key in Encoding.model_fields}
-        label = subset.label + ("" if "" in views else "-views")
         return self.graph.add(
-            "embed",
+            stage,
             {"model": encoding, "precision": precision, "views": views},
             {"images": self.images(subset, model.short_side)},
-            local={"weights": model.weights, "name": [subset.dataset.name, label]},
+            module="embed",
+            local={"weights": model.weights, "name": [subset.dataset.name, subset.label]},
         )

@@ -1,53 +1,79 @@
 """Expands params.yaml into named jobs. Nothing here imports torch."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from c2a.config.params import Cell, read_params
+from c2a.config.published import published_scores
+from c2a.errors import UserError, likely_fix
 from c2a.hashing import Hashes, digest
-from c2a.job import Job
-from c2a.pipeline.graph import Graph
+from c2a.job import RESULTS, STAMP, STORE, Job
+from c2a.pipeline.graph import Graph, file_name
 from c2a.pipeline.inputs import Inputs
 from c2a.pipeline.runs import RunJobs, RunPlanner
 from c2a.source import PACKAGE
 
 NAMED_ANYWAY = ("method", "shots", "seed")
+Planned = tuple[RunJobs, list[Cell]]
 
 
-def plan(hashes: Hashes) -> Graph:
+def plan(hashes: Hashes, only: str | None = None) -> Graph:
+    """With `only`, other experiments take part if they are finished already."""
     datasets, cells = read_params(Path("params.yaml"))
-    graph = Graph()
-    inputs = Inputs(graph, datasets, hashes)
-    # Cells that differ only in settings that their method never reads are one run.
-    groups: dict[tuple, tuple[RunJobs, list[Cell]]] = {}
+    experiments: dict[str, list[Cell]] = {}
     for cell in cells:
-        jobs = RunPlanner(inputs, cell.run).plan()
-        identity = (cell.experiment, cell.run.method, cell.run.shots, jobs.model.id, jobs.scores.id)
-        groups.setdefault((*identity, *(job.id for job in jobs.tests.values())), (jobs, []))[1].append(cell)
-    rows = [describe(graph, jobs, same) for jobs, same in groups.values()]
-    read = [job for jobs, _ in groups.values() for job in (*jobs.phases, jobs.scores, *jobs.tests.values())]
+        experiments.setdefault(cell.experiment, []).append(cell)
+    if only is not None and only not in experiments:
+        raise UserError(f"params.yaml has no experiment '{only}'. {likely_fix(only, experiments)}")
+    inputs, runs = Inputs(Graph(), datasets, hashes), []
+    for name, own in experiments.items():
+        runs += plan_runs(inputs, own) if only in (None, name) else finished_runs(inputs, own)
+    graph, rows = inputs.graph, [describe(inputs, jobs, same) for jobs, same in runs]
+    read = [job for jobs, _ in runs for job in (*jobs.phases, jobs.scores, *jobs.tests.values())]
     parents: dict[str, Job] = {job.id: job for job in read}
     page = digest((PACKAGE / "report/page.html").read_text("utf-8"))
     graph.name(graph.add("report", {"runs": rows, "page": page}, parents))
     return graph
 
 
-def describe(graph: Graph, jobs: RunJobs, cells: list[Cell]) -> dict[str, Any]:
+def plan_runs(inputs: Inputs, cells: list[Cell]) -> list[Planned]:
+    """Cells that differ only in settings that their method never reads are one run."""
+    runs: dict[tuple, Planned] = {}
+    for cell in cells:
+        jobs = RunPlanner(inputs, cell.run).plan()
+        ids = [job.id for job in (jobs.model, jobs.scores, *jobs.tests.values())]
+        runs.setdefault((cell.run.method, jobs.shots and cell.run.shots, *ids), (jobs, []))[1].append(cell)
+    return list(runs.values())
+
+
+def finished_runs(inputs: Inputs, cells: list[Cell]) -> list[Planned]:
+    if (RESULTS / "evaluate" / file_name(cells[0].experiment)).is_dir():
+        with suppress(UserError):  # its datasets need not be here
+            runs = plan_runs(inputs, cells)
+            last = [job for jobs, _ in runs for job in (jobs.model, jobs.scores, *jobs.tests.values())]
+            if all((STORE / job.id / STAMP).exists() for job in last):
+                return runs
+    return []
+
+
+def describe(inputs: Inputs, jobs: RunJobs, cells: list[Cell]) -> dict[str, Any]:
     """Name a run's jobs, and say what the report needs to know of it."""
-    first, run = cells[0], cells[0].run
+    graph, first, run = inputs.graph, cells[0], cells[0].run
     axes = {
         axis: value
         for axis, value in first.axes.items()
         if axis not in NAMED_ANYWAY and all(cell.axes[axis] == value for cell in cells)
     }
     words = [word(axis, value, list(first.axes)) for axis, value in axes.items()]
-    shots = jobs.shots if run.shots_per_group else run.shots
+    shots = jobs.shots if run.shots_per_group or not jobs.shots else run.shots
     name = "-".join([run.method, f"shots{shots}", f"seed{run.seed}", *words])
     graph.name(jobs.model, first.experiment, name)
-    graph.name(graph.jobs[jobs.scores.parents["model"]], first.experiment, f"{name}-held-out")
+    graph.name(jobs.judged[-1], first.experiment, f"{name}-held-out")
     graph.name(jobs.scores, first.experiment, name)
     for dataset, job in jobs.tests.items():
         graph.name(job, first.experiment, f"{name}-on-{dataset}")
+    published = (published_scores(cell.run, inputs.declarations) for cell in cells)
     return {
         "experiment": first.experiment,
         "name": name,
@@ -55,12 +81,15 @@ def describe(graph: Graph, jobs: RunJobs, cells: list[Cell]) -> dict[str, Any]:
         "shots": jobs.shots,
         "seed": run.seed,
         "axes": axes,
-        "target": run.target,
+        "datasets": {"target": run.target, "source": run.source},
+        "subsets": inputs.dataset(run.target).subsets,
         "held_out": jobs.held_out,
+        "copies": jobs.copies,
         "model": f"results/{graph.names[jobs.model.id]}/model.safetensors",
         "phases": [(job.id, job.settings["steps"]) for job in jobs.phases],
         "scores": jobs.scores.id,
         "tests": {dataset: job.id for dataset, job in jobs.tests.items()},
+        "published": next(filter(None, published), {}),
     }
 
 

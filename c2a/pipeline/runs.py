@@ -5,22 +5,35 @@ from typing import Any
 
 from c2a.config.methods import Phase
 from c2a.config.run import Run
-from c2a.data.palette import class_colours
+from c2a.data.formats.base import Format
+from c2a.data.splits import shuffled
 from c2a.errors import UserError
 from c2a.job import Job
-from c2a.pipeline.inputs import Inputs, Subset
+from c2a.pipeline.inputs import Inputs
+from c2a.pipeline.subsets import Subset
 
 VIEW_BUDGET = 200  # many labels need fewer augmented views, and would make them slow
 
 
 @dataclass(frozen=True)
 class RunJobs:
-    model: Job
     phases: list[Job]
+    judged: list[Job]  # the phases that lead to the scored model
     scores: Job
     tests: dict[str, Job]
     shots: int
     held_out: bool
+    copies: int  # images of `val` that are labelled in `train` too
+
+    @property
+    def model(self) -> Job:
+        return self.phases[-1]
+
+
+def class_difference(first: Format, second: Format) -> str:
+    pairs = ((first, second), (second, first))
+    alone = {one.name: [name for name in one.classes if name not in other.classes] for one, other in pairs}
+    return "; ".join(f"only '{name}' has {', '.join(classes)}" for name, classes in alone.items() if classes)
 
 
 class RunPlanner:
@@ -30,61 +43,71 @@ class RunPlanner:
         self.run = run
         self.cached = run.model.frozen and not run.own.needs_pixels
         self.target = inputs.split(run.target, "train")
+        self.classes = list(self.target.dataset.classes)
+        self.uses_shots = any("labelled" in phase.streams for phase in run.phases)
 
     def plan(self) -> RunJobs:
-        run, pool = self.run, self.target
+        run, pool, copies = self.run, self.target, 0
+        if run.own.one_label_set:
+            self.require_target_classes(str(run.source), f"the method {run.method} needs one label set")
         held_out = "val" not in pool.dataset.splits
         if held_out:
-            kept, scored = pool.parted
-            if run.shots_per_group or (run.shots != "all" and run.shots <= len(kept.labelled.samples)):
+            kept, scored = pool.parted(self.inputs.hashes)
+            if run.shots_per_group or not self.uses_shots or (run.shots != "all" and run.shots <= kept.labelled.count):
                 pool = kept
         else:
-            scored = self.inputs.split(run.target, "val").labelled
-        shots = self.inputs.shots(pool, run)
-        phases = self.phases(pool, shots)
-        judged = phases[-1]
+            val = self.inputs.split(run.target, "val").labelled
+            unseen = val.unseen_in(pool)
+            scored, copies = unseen if unseen.samples else val, val.count - unseen.count
+        shots = self.inputs.shots(pool, run) if self.uses_shots else pool.labelled
+        phases = judged = self.phases(pool, shots)
         if held_out and pool is self.target:
             # The model learns from every label, and a twin that never saw the held-out ones is scored.
-            judged = self.phases(kept, kept.labelled)[-1]
-        tests = {name: self.evaluate(phases[-1], self.test_set(name)) for name in run.test}
-        return RunJobs(phases[-1], phases, self.evaluate(judged, scored), tests, self.count(shots), held_out)
+            judged = self.phases(kept, kept.labelled)
+        tests = {name: self.evaluate(phases, self.test_set(name)) for name in run.test}
+        count = shots.count if self.uses_shots else 0
+        return RunJobs(phases, judged, self.evaluate(judged, scored), tests, count, held_out, copies)
 
-    def count(self, shots: Subset) -> int:
-        return shots.choice.settings["count"] if shots.choice else len(shots.samples)
+    def require_target_classes(self, name: str, reason: str) -> None:
+        if difference := class_difference(self.inputs.dataset(name), self.target.dataset):
+            raise UserError(f"params.yaml: {reason}, but {difference}. Give both the same `classes`.")
 
     def test_set(self, name: str) -> Subset:
-        dataset, target = self.inputs.dataset(name), self.target.dataset
-        if list(dataset.classes) != list(target.classes):
-            raise UserError(
-                f"params.yaml: datasets.{name}.classes: a test set needs the classes of '{target.name}',"
-                f" in this order: {', '.join(target.classes)}."
-            )
-        return self.inputs.split(name, dataset.splits[-1]).labelled
+        self.require_target_classes(name, "a test set needs the target's classes")
+        return self.inputs.split(name, self.inputs.dataset(name).splits[-1]).labelled
+
+    def label_set(self, dataset: Format) -> list[str]:
+        """The same names in another order are the target's label set."""
+        return self.classes if set(dataset.classes) == set(self.classes) else list(dataset.classes)
 
     def images(self, subset: Subset) -> Job:
         if self.cached:
-            return self.inputs.maps(subset, self.run.model, self.run.precision)
+            return self.inputs.maps(subset.at_most(self.run.embed.images), self.run.model, self.run.precision)
         return self.inputs.images(subset, self.run.model.short_side)
+
+    def source(self, shots: Subset) -> dict[str, Job]:
+        run, source = self.run, self.inputs.split(str(self.run.source), "train").labelled
+        source = labelled = source.at_most(run.embed.images) if self.cached else source
+        if run.own.cuts_source:
+            kept = set(shuffled(source.hashes, run.seed)[: shots.count])
+            labelled = source.where(lambda sample: source.content[sample.image] in kept)
+        masks = self.inputs.masks(labelled, run.model.short_side, self.label_set(source.dataset))
+        return {"source": self.images(source), "source_masks": masks}
 
     def stream(self, role: str, shots: Subset) -> dict[str, Job]:
         run, inputs = self.run, self.inputs
-        if role == "unlabelled":
-            return {"unlabelled": self.images(self.target)}
-        if role == "bridge":
-            return {"bridge": self.images(inputs.split(str(run.bridge), "train"))}
         if role == "source":
-            source = inputs.split(str(run.source), "train")
-            return {
-                "source": self.images(source),
-                "source_masks": inputs.masks(source.labelled, run.model.short_side),
-            }
-        parents = {"labelled_masks": inputs.masks(shots, run.model.short_side)}
-        parents["labelled"] = self.images(self.target if self.cached else shots)
-        views = min(run.augment.views, VIEW_BUDGET // self.count(shots))
-        if self.cached and views:
-            names = tuple(f".{view}" for view in range(views))
-            parents["labelled_views"] = inputs.maps(shots, run.model, run.precision, names)
-        return parents
+            return self.source(shots)
+        if role != "labelled":
+            dataset = {"unlabelled": run.target, "bridge": run.bridge, "unlabelled_source": run.source}[role]
+            return {role: self.images(inputs.split(str(dataset), "train"))}
+        labelled = inputs.images(shots, run.model.short_side)
+        if self.cached:
+            # The shots follow the seed, so their maps are a local pack, and `embed` depends on no label.
+            count = min(run.augment.views, VIEW_BUDGET // max(shots.count, 1))
+            views = ("", *(f".{view}" for view in range(count)))
+            labelled = inputs.maps(shots, run.model, run.precision, views, stage="prepare")
+        return {"labelled": labelled, "labelled_masks": inputs.masks(shots, run.model.short_side)}
 
     def phases(self, pool: Subset, shots: Subset) -> list[Job]:
         jobs: list[Job] = []
@@ -92,13 +115,13 @@ class RunPlanner:
             parents = {key: job for role in phase.streams for key, job in self.stream(role, shots).items()}
             settings = self.training(phase)
             if "unlabelled" in phase.streams and pool is not self.target:
-                settings["withheld"] = self.target.parted[1].hashes
+                settings["withheld"] = self.target.parted(self.inputs.hashes)[1].hashes
             if jobs:
                 parents["weights"] = jobs[-1]
             if phase.needs_centres:
                 parents["centres"] = self.centres(parents, settings.get("withheld", []))
-            local = {"checkpoint_every": self.run.train.checkpoint_every, "weights": self.run.model.weights}
-            uses = (f"c2a.methods.{phase.objective}",)
+            local = self.run.train.model_dump(exclude={"steps"}) | {"weights": self.run.model.weights}
+            uses = (f"c2a.methods.{phase.objective.partition('.')[0]}",)
             jobs.append(self.graph.add(phase.stage, settings, parents, uses=uses, local=local))
         return jobs
 
@@ -117,11 +140,11 @@ class RunPlanner:
             "classes": {},
         }
         if "source" in phase.streams:
-            settings["classes"]["source"] = list(self.inputs.dataset(str(run.source)).classes)
+            settings["classes"]["source"] = self.label_set(self.inputs.dataset(str(run.source)))
         if phase.stage == "train" or phase.streams != ("source",):
-            settings["classes"]["target"] = list(self.target.dataset.classes)
+            settings["classes"]["target"] = self.classes
         if phase.stage == "train":
-            settings["colours"] = list(class_colours(self.target.dataset.classes).values())
+            settings["colours"] = self.target.dataset.colours
             settings["predict"] = run.predict.model_dump()
         return settings
 
@@ -134,14 +157,14 @@ class RunPlanner:
             "centres", run.centres.model_dump() | {"seed": run.seed}, {"features": features}
         )
 
-    def evaluate(self, model: Job, scored: Subset) -> Job:
+    def evaluate(self, phases: list[Job], scored: Subset) -> Job:
         run = self.run
         parents = {
-            "model": model,
-            "masks": self.inputs.masks(scored, None),
+            "model": phases[-1],
+            "masks": self.inputs.masks(scored, None, self.classes),
             "images": self.inputs.images(scored, run.model.short_side),
         }
         if self.cached:
             views = ("", ".flip") if run.predict.flip else ("",)
             parents["maps"] = self.inputs.maps(scored, run.model, run.precision, views)
-        return self.graph.add("evaluate", {}, parents)
+        return self.graph.add("evaluate", {"pixadv": run.method in ("pixda", "pixadv_uda")}, parents)

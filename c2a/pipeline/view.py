@@ -1,5 +1,6 @@
 """results/: the current jobs under readable names, which is what DVC versions."""
 
+import filecmp
 import json
 import os
 import shutil
@@ -9,13 +10,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from c2a.errors import UserError, plain_errors
-from c2a.hashing import Hashes
-from c2a.job import PLAN, STAMP, STATE, STORE
+import yaml
+
+from c2a.errors import UserError
+from c2a.hashing import Hashes, digest
+from c2a.job import NAMES, RESULTS, STAMP, STATE, STORE
 from c2a.pipeline.store import link_tree, read_stamp, verified
 from c2a.pipeline.table import VERSIONED
 
-RESULTS = Path("results")
+RECORDED = STATE / "recorded"
 HEADLINES = ("report.html", "metrics.json")
 
 
@@ -47,8 +50,10 @@ def publish(stage: str, names: dict[str, str], hashes: Hashes) -> None:
     (RESULTS / stage).mkdir(parents=True, exist_ok=True)
     if stage == "report":
         for name in HEADLINES:
-            (RESULTS / name).unlink(missing_ok=True)
-            shutil.copyfile(RESULTS / stage / name, RESULTS / name)
+            source, copy = RESULTS / stage / name, RESULTS / name
+            if not (copy.exists() and filecmp.cmp(source, copy, shallow=False)):
+                copy.unlink(missing_ok=True)
+                shutil.copyfile(source, copy)
 
 
 def withdraw(folder: Path) -> None:
@@ -73,7 +78,7 @@ def dvc_is_usable() -> bool:
     return bool(shutil.which("git")) and subprocess.run(ask, capture_output=True).returncode == 1
 
 
-def commit() -> None:
+def commit(hashes: Hashes) -> None:
     """Record the results, and the state of the added data that they came from."""
     if not dvc_is_usable():
         return
@@ -82,22 +87,35 @@ def commit() -> None:
         path for pattern in ("data.dvc", "data/*.dvc", "data/*/*.dvc") for path in Path().glob(pattern)
     ]
     targets = ["dvc.yaml", *(str(path) for path in pointers if path.with_suffix("").exists())]
+    if RECORDED.exists() and RECORDED.read_text() == recorded_state(pointers, hashes):
+        return
     command = [sys.executable, "-m", "dvc", "commit", "--force", "--no-relink", *targets]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise UserError(f"results/ is complete, but DVC could not record it:\n{done.stderr.strip()}")
+    RECORDED.write_text(recorded_state(pointers, hashes))
 
 
-def main(target: str) -> None:
-    names, hashes = json.loads(PLAN.read_text())["names"], Hashes(STATE / "hashes.json")
-    with plain_errors():
-        for stage in VERSIONED if target == "all" else [target]:
-            publish(stage, names, hashes)
-        hashes.save()
-        if target == "all":
-            commit()
-            print(f"The results are in {RESULTS / 'report.html'}.", file=sys.stderr)
+def recorded_state(pointers: list[Path], hashes: Hashes) -> str:
+    """Changes whenever DVC would have something new to record. Asking DVC itself takes seconds."""
+    stages = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"].values()
+    folders = {str(RESULTS), ".dvc/cache", *(each for stage in stages for each in stage.get("deps", []))}
+    files = [str(path) for path in (*pointers, *Path().glob("dvc.*"), Path("params.yaml"))]
+    sizes_and_times = [
+        (parent, name, (stat := os.lstat(f"{parent}/{name}")).st_size, stat.st_mtime_ns)
+        for folder in sorted(folder for folder in folders if not folder.startswith(f"{RESULTS}/"))
+        for parent, _, names in os.walk(folder)
+        for name in names
+        if not name.endswith(".pyc")
+    ]
+    return digest([hashes.of(files), sizes_and_times])
 
 
-if __name__ == "__main__":
-    main(sys.argv[1])
+def update(target: str, hashes: Hashes) -> None:
+    names = json.loads(NAMES.read_text())
+    for stage in VERSIONED if target == "all" else [target]:
+        publish(stage, names, hashes)
+    hashes.save()
+    if target == "all":
+        commit(hashes)
+        print(f"The results are in {RESULTS / 'report.html'}.", file=sys.stderr)

@@ -1,46 +1,53 @@
 """What the Snakemake rules need to know."""
 
-import json
-import os
-import re
 import shutil
+import signal
 import sys
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
-from c2a.errors import plain_errors
+from snakemake_interface_common.exceptions import WorkflowError
+
+from c2a.errors import UserError, plain_errors
 from c2a.hashing import Hashes, write_json
-from c2a.job import PLAN, STAMP, STATE, STORE, Job
+from c2a.job import NAMES, PLAN, STAMP, STATE, STORE, Job, frozen_job
 from c2a.pipeline import view
+from c2a.pipeline.launch import WITHOUT_TORCH, Launcher
 from c2a.pipeline.planner import plan
+from c2a.pipeline.runner import memory_remedy
 from c2a.pipeline.store import lock, stamp_path, verified
 
+MOST_THREADS = 16  # one process gains little from more, and other jobs can use the rest
 
-def count_gpus() -> int:
-    """Without torch, which takes seconds to import."""
-    if "CUDA_VISIBLE_DEVICES" in os.environ:
-        return len(re.findall(r"(?:^|,)\s*[^-,\s]", os.environ["CUDA_VISIBLE_DEVICES"]))
-    return len(list(Path("/dev").glob("nvidia[0-9]*"))) if shutil.which("nvidia-smi") else 0
+
+@contextmanager
+def as_workflow_error() -> Iterator[None]:
+    try:
+        yield
+    except (UserError, OSError) as error:
+        raise WorkflowError(str(error)) from None
 
 
 class Pipeline:
-    def __init__(self, is_main_process: bool, is_dry_run: bool) -> None:
+    def __init__(self, workflow: Any) -> None:
+        self.workflow = workflow
         self.hashes = Hashes(STATE / "hashes.json")
-        self.python = sys.executable
-        self.gpu = min(count_gpus(), 1)
-        with plain_errors():
-            if is_main_process:
-                self.lock = None if is_dry_run else lock("project")
-                self.make_plan()
-            else:
-                frozen = json.loads(PLAN.read_text())
-                self.jobs = {job_id: Job(**job) for job_id, job in frozen["jobs"].items()}
-                self.names, self.finished = frozen["names"], set(frozen["finished"])
+        self.launcher = Launcher()
+        self.jobs: dict[str, Job] = {}
+        self.names: dict[str, str] = {}
+        self.finished: set[str] = set()
+        if workflow.is_main_process:
+            with plain_errors():
+                self.lock = None if workflow.output_settings.dryrun else lock("project")
+                self.make_plan(workflow.config.get("experiment"))
 
-    def make_plan(self) -> None:
+    def make_plan(self, experiment: object) -> None:
         try:
-            graph = plan(self.hashes)
-            self.jobs, self.names = graph.jobs, graph.names
             view.adopt(self.hashes)
+            graph = plan(self.hashes, None if experiment is None else str(experiment))
+            self.jobs, self.names = graph.jobs, graph.names
             self.finished = {job_id for job_id in self.jobs if self.is_intact(job_id)}
         finally:
             self.hashes.save()
@@ -52,23 +59,70 @@ class Pipeline:
         # Packs are large and never leave the store, so nothing edits them.
         if job_id.startswith("prepare/") or verified(stamp.parent, self.hashes) == job_id:
             return True
-        print(f"results/{self.names[job_id]} was altered, so it will be made again.", file=sys.stderr)
+        print(f"results/{self.names.get(job_id, job_id)} was altered, so it is made again.", file=sys.stderr)
         stamp.unlink()
         return False
 
     def freeze(self) -> None:
-        """Jobs read this in place of params.yaml, which may be edited while they wait."""
-        jobs = {job_id: vars(job) for job_id, job in self.jobs.items()}
-        write_json(PLAN, {"jobs": jobs, "names": self.names, "finished": sorted(self.finished)})
+        """Write down each unfinished job and its parents."""
+        shutil.rmtree(PLAN, ignore_errors=True)
+        write_json(NAMES, self.names)
+        pending, seen = set(self.names) - self.finished, set()
+        while pending:
+            job = self.jobs[pending.pop()]
+            seen.add(job.id)
+            title = self.names.get(job.id, f"prepare/{job.local.get('dataset', 'shots')}")
+            local = job.local | {"title": title, "finished": job.id in self.finished}
+            write_json(PLAN / job.id, vars(replace(job, local=local)))
+            pending |= set() if job.id in self.finished else set(job.parents.values()) - seen
+
+    def job(self, stage: str, key: str) -> Job:
+        job_id = f"{stage}/{key}"
+        if job_id not in self.jobs:  # on a cluster's node
+            self.jobs[job_id] = frozen_job(job_id)
+            self.finished |= {job_id} if self.jobs[job_id].local["finished"] else set()
+        return self.jobs[job_id]
 
     def parents(self, stage: str, key: str) -> list[str]:
         """A finished job has none, so that rebuilding a pack does not rerun it."""
-        job = self.jobs[f"{stage}/{key}"]
+        job = self.job(stage, key)
         return [] if job.id in self.finished else sorted(set(map(stamp_path, job.parents.values())))
 
-    def stamps(self, *stages: str) -> list[str]:
-        return [stamp_path(job_id) for job_id in self.names if self.jobs[job_id].stage in stages]
-
     def unfinished(self, *stages: str) -> list[str]:
-        done = set(map(stamp_path, self.finished))
-        return [stamp for stamp in self.stamps(*stages) if stamp not in done]
+        waiting = (job_id for job_id in self.names if job_id not in self.finished)
+        return [stamp_path(job_id) for job_id in waiting if self.jobs[job_id].stage in stages]
+
+    def last(self) -> list[str]:
+        """The report, and what else is unfinished though no unfinished job leads to it."""
+        waiting = [self.jobs[job_id] for job_id in self.names if job_id not in self.finished]
+        led_to = {parent for job in waiting for parent in job.parents.values()}
+        ends = [job.id for job in waiting if job.id not in led_to]
+        reports = [job_id for job_id in self.names if job_id.startswith("report/")]
+        return sorted(set(map(stamp_path, ends + reports)))
+
+    def processes(self, stage: str, key: str) -> int:
+        """On each of the job's nodes."""
+        local = self.job(stage, key).local
+        return local.get("processes", 1) // local.get("nodes", 1)
+
+    def gpus(self, stage: str, key: str) -> int:
+        """A profile's `--config gpus=true` says that the nodes have GPUs, though this machine may not."""
+        wants = stage == "centres" or self.job(stage, key).modules[0] not in WITHOUT_TORCH
+        has = self.launcher.gpus or str(self.workflow.config.get("gpus")).lower() == "true"
+        return self.processes(stage, key) if wants and has else 0
+
+    def threads(self, stage: str, key: str) -> int:
+        cores = self.workflow.resource_settings.cores
+        share = MOST_THREADS if not isinstance(cores, int) else cores // max(len(self.launcher.gpus), 1)
+        return max(min(share, MOST_THREADS), 1) * self.processes(stage, key)
+
+    def execute(self, stage: str, key: str, threads: int, log_file: str) -> None:
+        code = self.launcher.run(self.job(stage, key), threads, self.gpus(stage, key), log_file)
+        if code == -signal.SIGKILL:
+            raise WorkflowError(f"The job was killed. If memory ran out: {memory_remedy(stage)}")
+        if code:
+            raise WorkflowError(f"The job stopped. The cause is above, and in {log_file}.")
+
+    def publish(self, target: str) -> None:
+        with as_workflow_error():
+            view.update(target, self.hashes)

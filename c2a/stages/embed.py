@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from c2a.data.packs import Pack, write_pack
+from c2a.data.packs import Pack
 from c2a.data.views import image_of
 from c2a.inference.map_cache import MapCache
 from c2a.job import Job
@@ -15,4 +15,4 @@ def run(job: Job, folder: Path) -> None:
     cache = MapCache(job.settings["model"], job.settings["precision"], job.local["weights"])
     views = [name + view for name in images.names for view in job.settings["views"]]
     maps = ((view, cache.get(view, partial(images.__getitem__, image_of(view)))) for view in views)
-    write_pack(folder, track(maps, job.local["title"], len(views)), lambda: cache.notes)
+    cache.write(folder, track(maps, job.local["title"], len(views)))

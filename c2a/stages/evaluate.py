@@ -1,4 +1,4 @@
-"""`evaluate`: a model's scores on a labelled set, and a few pictures of image, truth and prediction."""
+"""`evaluate`: a model's scores on a labelled set, and pictures of its best and worst predictions."""
 
 from pathlib import Path
 
@@ -7,19 +7,22 @@ import torch
 from PIL import Image, ImageOps
 
 from c2a.data.packs import Pack
-from c2a.data.palette import paint
+from c2a.data.palette import distinct_colour, paint
+from c2a.data.scale import is_mosaic, resize
 from c2a.hashing import write_json
-from c2a.inference.metrics import confusion, scores
+from c2a.inference.insight import Clusters, pixadv_map
+from c2a.inference.metrics import confusion, interval, overlaps, scores
 from c2a.inference.segmenter import Segmenter
-from c2a.job import Job
-from c2a.models.file import MODEL_FILE
+from c2a.job import Job, frozen_job
+from c2a.models.file import KEEPSAKES, MODEL_FILE
 from c2a.progress import track
+from c2a.stages.originals import originals
 
-PICTURES = 3
-PANEL = (280, 210)
+PICTURES = 2  # of each kind
+PANEL = (260, 195)
 
 
-def side_by_side(*pictures: Image.Image) -> Image.Image:
+def side_by_side(pictures: list[Image.Image]) -> Image.Image:
     panels = [ImageOps.contain(picture, PANEL).convert("RGB") for picture in pictures]
     sheet = Image.new("RGB", (len(panels) * (panels[0].width + 4) - 4, panels[0].height), "white")
     for position, panel in enumerate(panels):
@@ -27,25 +30,71 @@ def side_by_side(*pictures: Image.Image) -> Image.Image:
     return sheet
 
 
+class Evaluation:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.segmenter = Segmenter(job.parent("model") / MODEL_FILE)
+        self.images, self.masks = Pack(job.parent("images")), Pack(job.parent("masks"))
+        self.cached = Pack(job.parent("maps")) if "maps" in job.parents else None
+        keepsakes = job.parent("model") / KEEPSAKES
+        self.clusters = Clusters(keepsakes) if keepsakes.exists() else None
+
+    def maps(self, name: str) -> list[torch.Tensor] | None:
+        """Nothing for an image that is read in tiles."""
+        if self.segmenter.mapper.tiling.cuts(self.images[name]):
+            return None
+        if self.cached:
+            return [torch.from_numpy(self.cached[name + view]) for view in self.segmenter.views]
+        return self.segmenter.maps(self.images[name])
+
+    def predict(self, name: str, maps: list[torch.Tensor] | None) -> np.ndarray:
+        size = self.masks[name].shape
+        if not is_mosaic(size, self.segmenter.description.largest_side):
+            return self.segmenter.label(self.images[name], size, maps)
+        dataset, samples = originals(frozen_job(self.job.parents["images"]))  # the pack has it at another scale
+        return self.segmenter.predict(dataset.image(samples[name]))
+
+    def picture(self, name: str) -> Image.Image:
+        image, maps = self.images[name], self.maps(name)
+        truth, predicted = (resize(each, image.shape[:2]) for each in (self.masks[name], self.predict(name, maps)))
+        panels = [Image.fromarray(image), *(paint(each, self.segmenter.colours) for each in (truth, predicted))]
+        if self.clusters and maps:
+            assigned = self.clusters.assign(self.segmenter.features(maps[0]), truth.shape).astype(np.uint8)
+            coloured = paint(assigned, [distinct_colour(index) for index in range(256)]).convert("RGB")
+            panels.append(Image.blend(panels[0], coloured, 0.6))
+        if self.job.settings["pixadv"] and maps:
+            weights = Image.fromarray(pixadv_map(self.segmenter.probabilities(maps[0]), truth))
+            panels.append(ImageOps.colorize(weights, "#1B2A80", "#B00020", "#F5E663"))
+        return side_by_side(panels)
+
+
 def run(job: Job, folder: Path) -> None:
-    segmenter = Segmenter(job.parent("model") / MODEL_FILE)
-    images, masks = Pack(job.parent("images")), Pack(job.parent("masks"))
-    maps = Pack(job.parent("maps")) if "maps" in job.parents else None
+    evaluation = Evaluation(job)
+    segmenter, masks, clusters = evaluation.segmenter, evaluation.masks, evaluation.clusters
     count = len(segmenter.classes)
-    matrix, shown = np.zeros((count, count), np.int64), {}
+    matrix, per_image, accuracy = np.zeros((count, count), np.int64), [], {}
+    contingency = np.zeros((count, clusters.count if clusters else 0), np.int64)
     for name in track(masks.names, job.local["title"], len(masks.names)):
-        cached = [torch.from_numpy(maps[name + view]) for view in segmenter.views] if maps else None
-        predicted = segmenter.label(images[name], masks[name].shape, cached)
-        matrix += confusion(masks[name], predicted, count)
-        if len(shown) < PICTURES:
-            file = f"sample{len(shown)}.jpg"
-            painted = (paint(labels, segmenter.colours) for labels in (masks[name], predicted))
-            side_by_side(Image.fromarray(images[name]), *painted).save(folder / file, quality=85)
-            shown[file] = masks.notes["names"][name]
+        maps, truth = evaluation.maps(name), masks[name]
+        own = confusion(truth, evaluation.predict(name, maps), count)
+        matrix += own
+        per_image.append(overlaps(own))
+        if own.any():
+            accuracy[name] = scores(own)["pixel_accuracy"]
+        if clusters and maps:
+            features = segmenter.features(maps[0])
+            cells = features.shape[-2:]
+            contingency += confusion(resize(truth, cells), clusters.assign(features, cells), count, clusters.count)
+    ranked, shown = sorted(accuracy, key=accuracy.__getitem__, reverse=True), []
+    for position, name in enumerate(dict.fromkeys(ranked[:PICTURES] + ranked[-PICTURES:])):
+        evaluation.picture(name).save(folder / f"sample{position}.jpg", quality=85)
+        shown.append({"file": f"sample{position}.jpg", "name": masks.notes["names"][name], "right": accuracy[name]})
     details = {
         "classes": segmenter.classes,
         "colours": segmenter.colours,
         "confusion": matrix.tolist(),
+        "clusters": contingency.tolist() if contingency.any() else None,
+        "interval": interval(per_image),
         "images": len(masks.names),
         "pictures": shown,
     }

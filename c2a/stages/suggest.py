@@ -11,9 +11,9 @@ import torch
 import torch.nn.functional as F
 
 from c2a.config.sections import Encoding
-from c2a.data.images import given_images, read_image, rescale
-from c2a.data.packs import Pack, write_pack
+from c2a.data.images import given_images, read_image
 from c2a.data.parallel import parallel_map
+from c2a.data.scale import rescale
 from c2a.errors import UserError
 from c2a.hashing import digest, file_digest
 from c2a.inference.map_cache import SUGGESTED, MapCache
@@ -68,10 +68,9 @@ def embed_missing(cache: MapCache, paths: dict[str, str], home: Path) -> None:
     if missing := sorted(paths.keys() - cache.known.keys()):
         images = track(parallel_map(read, missing), "Looking at the images", len(missing))
         maps = ((name, cache.get(name, image.view)) for name, image in images if image is not None)
-        folder = home / digest([cache.notes, missing])
-        folder.mkdir(parents=True, exist_ok=True)
-        write_pack(folder, maps, lambda: cache.notes)
-        cache.include(Pack(folder))
+        folder = home / digest([cache.marker, missing])
+        cache.write(folder, maps)
+        cache.include(folder)
 
 
 def uncertainty(segmenter: Segmenter, read: Callable[[str], np.ndarray], name: str) -> np.ndarray:

@@ -7,31 +7,33 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.numpy import load_file as load_arrays
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from c2a.config.sections import Augment, Model, Optimiser, Predict
 from c2a.data.augment import crop_image, crop_maps
 from c2a.data.packs import Pack
 from c2a.data.streams import Crop, Steps, Stream, unlabelled_images
+from c2a.hashing import write_json
 from c2a.job import Job
-from c2a.methods.base import Context
-from c2a.models.file import MODEL_FILE, Description, save_model
+from c2a.methods.base import HEAD_OF, Context, Method
+from c2a.models.file import KEEPSAKES, MODEL_FILE, Description, save_model
 from c2a.models.network import Network
+from c2a.models.processes import own_rows, rank, world
 from c2a.training.loop import Trainer
+from c2a.training.parallel import process_group
 
 
 def open_stream(job: Job, role: str) -> Stream:
-    packs = [Pack(job.parent(name)) for name in (role, f"{role}_views") if name in job.parents]
+    pack = Pack(job.parent(role))
     if f"{role}_masks" in job.parents:
         masks = Pack(job.parent(f"{role}_masks"))
-        return Stream(packs, masks.names, masks)
-    if role == "unlabelled":
-        return Stream(packs, unlabelled_images(packs[0], shots(job), job.settings.get("withheld", [])), None)
-    return Stream(packs, packs[0].names, None)
+        return Stream(pack, masks.names, masks)
+    labelled = labelled_images(job, "source" if role == "unlabelled_source" else "labelled")
+    return Stream(pack, unlabelled_images(pack, labelled, job.settings.get("withheld", [])), None)
 
 
-def shots(job: Job) -> list[str]:
-    return Pack(job.parent("labelled_masks")).names if "labelled_masks" in job.parents else []
+def labelled_images(job: Job, role: str) -> list[str]:
+    return Pack(job.parent(f"{role}_masks")).names if f"{role}_masks" in job.parents else []
 
 
 def cropper(job: Job, stride: int) -> Crop:
@@ -50,30 +52,50 @@ def start_network(job: Job) -> Network:
     return network
 
 
+def build_method(job: Job, streams: dict[str, Stream]) -> Method:
+    pixels = {role: np.array(each.masks.notes["pixels"]) for role, each in streams.items() if each.masks}
+    centres = load_arrays(job.parent("centres") / "centres.safetensors") if "centres" in job.parents else {}
+    context = Context(job.settings["method"], job.settings["steps"], pixels, centres)
+    name = job.settings["objective"].partition(".")[2] or "Objective"
+    return getattr(importlib.import_module(job.modules[1]), name)(start_network(job), context)
+
+
+def label_counts(job: Job) -> dict[str, dict[str, int]]:
+    """The pixels of each class that each head could learn from."""
+    return {
+        head: dict(zip(job.settings["classes"][head], Pack(job.parent(f"{role}_masks")).notes["pixels"], strict=True))
+        for role, head in HEAD_OF.items()
+        if f"{role}_masks" in job.parents
+    }
+
+
+def describe(job: Job) -> Description:
+    predict = Predict(**job.settings.get("predict", {}))
+    keeps_scale = predict.keep_scale and "labelled_masks" in job.parents
+    return Description(
+        model=Model(**job.settings["model"]),
+        precision=job.settings["precision"],
+        predict=predict,
+        classes=job.settings["classes"],
+        colours=job.settings.get("colours", []),
+        labelled=labelled_images(job, "labelled"),
+        largest_side=Pack(job.parent("labelled_masks")).notes["largest_side"] if keeps_scale else None,
+    )
+
+
+@process_group()
 def run(job: Job, folder: Path) -> None:
     settings = job.settings
     torch.manual_seed(settings["seed"])
     streams = {role: open_stream(job, role) for role in settings["streams"]}
-    context = Context(
-        settings["method"],
-        settings["steps"],
-        pixels={role: np.array(each.masks.notes["pixels"]) for role, each in streams.items() if each.masks},
-        centres=load_arrays(job.parent("centres") / "centres.safetensors")
-        if "centres" in job.parents
-        else {},
-    )
-    network = start_network(job)
-    method = importlib.import_module(job.modules[1]).Objective(network, context)
+    method = build_method(job, streams)
     trainer = Trainer(method, Optimiser(**settings["optimiser"]), settings["precision"])
-    data = Steps(streams, cropper(job, network.encoder.stride), settings["batch"], settings["seed"])
-    trainer.fit(data, folder / "scratch/checkpoint.pt", job.local["checkpoint_every"], job.local["title"])
-    trainer.history.write(folder)
-    description = Description(
-        model=Model(**settings["model"]),
-        precision=settings["precision"],
-        predict=Predict(**settings.get("predict", {})),
-        classes=settings["classes"],
-        colours=settings.get("colours", []),
-        labelled=shots(job),
-    )
-    save_model(folder / MODEL_FILE, method.result, description)
+    crop, slots = cropper(job, method.network.encoder.stride), own_rows(settings["batch"] // world())
+    data = Steps(streams, crop, settings["batch"], settings["seed"], slots)
+    trainer.fit(data, folder / "scratch", job.local["checkpoint_every"], job.local["title"])
+    if rank() == 0:
+        trainer.history.write(folder)
+        write_json(folder / "labels.json", label_counts(job))
+        save_model(folder / MODEL_FILE, method.result, describe(job))
+        if keepsakes := method.keepsakes():
+            save_file({name: each.cpu().contiguous() for name, each in keepsakes.items()}, folder / KEEPSAKES)

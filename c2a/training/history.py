@@ -8,20 +8,26 @@ import torch
 
 from c2a.errors import UserError
 from c2a.methods.base import Losses
+from c2a.models.processes import total, world
 
 
 class History:
     def __init__(self) -> None:
-        self.rows: dict[str, list[dict[str, float]]] = {"losses": [], "clusters": []}
+        self.rows: dict[str, list[dict[str, float]]] = {"losses": [], "clusters": [], "counts": []}
         self.window: list[Losses] = []
 
     def add(self, losses: Losses) -> None:
         terms = {name: term.detach() for name, term in (losses.segmenter | losses.discriminator).items()}
-        self.window.append(Losses(terms, shares=losses.shares))
+        self.window.append(Losses(terms, shares=losses.shares, counts=losses.counts))
 
     def close_window(self, step: int) -> None:
+        if not self.window:
+            return
         terms = means([losses.segmenter for losses in self.window])
+        terms = {name: total(term) / world() for name, term in terms.items()}
         shares = means([losses.shares for losses in self.window])
+        if counts := self.window[-1].counts:
+            self.rows["counts"].append({"step": step} | {name: int(each) for name, each in counts.items()})
         self.window = []
         for name, term in terms.items():
             if not math.isfinite(term):

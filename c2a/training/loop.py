@@ -1,6 +1,5 @@
 """The one training loop. Only it runs backward, steps optimisers and saves checkpoints."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,9 +10,12 @@ from c2a.config.sections import Optimiser
 from c2a.data.streams import Batch, Steps
 from c2a.methods.base import Batches, Losses, Method
 from c2a.models.hardware import autocast, best_device
+from c2a.models.processes import rank
 from c2a.progress import log, track
+from c2a.training.checkpoints import read_checkpoint, write_checkpoint
 from c2a.training.history import History, diverged
 from c2a.training.optimisers import build_optimisers, rate_factor
+from c2a.training.parallel import averaging
 
 CURVE_POINTS = 100
 LONGEST_WINDOW = 50
@@ -26,6 +28,11 @@ class Trainer:
         self.device = device or best_device()
         self.method = method.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.optimisers = build_optimisers(method, rates)
+        self.owned = {
+            name: [parameter for group in optimiser.param_groups for parameter in group["params"]]
+            for name, optimiser in self.optimisers.items()
+        }
+        self.averaging = {name: averaging(parameters) for name, parameters in self.owned.items()}
         self.warmup = rates.warmup
         self.precision = precision
         self.history = History()
@@ -36,9 +43,8 @@ class Trainer:
             losses = self.method.losses(batches, step)
         active = [name for name in reversed(self.optimisers) if getattr(losses, name)]
         for name in active:
-            own = [parameter for group in self.optimisers[name].param_groups for parameter in group["params"]]
-            total = torch.stack(list(getattr(losses, name).values())).sum()
-            total.backward(inputs=own, retain_graph=name != active[-1])
+            total = self.averaging[name](torch.stack(list(getattr(losses, name).values())).sum())
+            total.backward(inputs=self.owned[name], retain_graph=name != active[-1])
         for name in active:
             optimiser = self.optimisers[name]
             for group in optimiser.param_groups:
@@ -48,25 +54,37 @@ class Trainer:
         self.method.after_step(step)
         return losses
 
-    def fit(self, data: Steps, checkpoint: Path, checkpoint_every: int, title: str) -> None:
-        steps, start = self.method.steps, self.resume(checkpoint)
-        window = min(max(steps // CURVE_POINTS, 5), LONGEST_WINDOW)
+    def fit(self, data: Steps, scratch: Path, checkpoint_every: int, title: str) -> None:
+        with torch.no_grad(), autocast(self.precision, self.device):
+            self.method.begin(data, scratch / f"process{rank()}")
+        steps, start = self.method.steps, self.resume(scratch)
+        window, done = min(max(steps // CURVE_POINTS, 5), LONGEST_WINDOW), start
         for step, batches in enumerate(track(self.batches(data, start), title, steps, start), start):
             torch.manual_seed(data.seed * 1_000_003 + step)
             self.history.add(self.step(batches, step))
             done = step + 1
-            if done % window == 0 or done == steps:
+            if done % window == 0:
                 self.history.close_window(done)
             if done % checkpoint_every == 0 and done < steps:
-                self.save(checkpoint, done)
-        self.check_weights(steps)
+                self.save(scratch, done)
+        self.history.close_window(done)
+        self.check_weights(done)
 
     def batches(self, data: Steps, start: int) -> Iterator[Batches]:
+        while start < self.method.steps:
+            with torch.no_grad(), autocast(self.precision, self.device):
+                stop = min(self.method.arrange(data, start), self.method.steps)
+            if stop == start:
+                return
+            yield from self.load(data, range(start, stop))
+            start = stop
+
+    def load(self, data: Steps, steps: range) -> Iterator[Batches]:
         on_gpu = self.device.type == "cuda"
         loader = DataLoader(
             data,
             batch_size=None,
-            sampler=range(start, self.method.steps),
+            sampler=steps,
             # On a CPU, workers would only take cores from the network.
             num_workers=min(torch.get_num_threads(), 8) if on_gpu else 0,
             pin_memory=on_gpu,
@@ -83,7 +101,7 @@ class Trainer:
         if not torch.nn.utils.get_total_norm(weights).isfinite():
             raise diverged(f"the loss or the weights turned NaN by step {step}")
 
-    def save(self, checkpoint: Path, step: int) -> None:
+    def save(self, scratch: Path, step: int) -> None:
         self.check_weights(step)
         frozen = self.method.network.settings.frozen
         weights = self.method.state_dict()
@@ -94,17 +112,12 @@ class Trainer:
             "history": self.history.rows,
             "window": [vars(losses) for losses in self.history.window],
         }
-        checkpoint.parent.mkdir(exist_ok=True)
-        with checkpoint.with_suffix(".part").open("wb") as draft:
-            torch.save(state, draft)
-            draft.flush()
-            os.fsync(draft.fileno())
-        os.replace(draft.name, checkpoint)
+        if rank() == 0:
+            write_checkpoint(scratch, state)
 
-    def resume(self, checkpoint: Path) -> int:
-        if not checkpoint.exists():
+    def resume(self, scratch: Path) -> int:
+        if not (state := read_checkpoint(scratch, self.device)):
             return 0
-        state = torch.load(checkpoint, self.device, weights_only=True)
         self.method.load_state_dict(state["method"], strict=False)
         for name, optimiser in self.optimisers.items():
             optimiser.load_state_dict(state["optimisers"][name])

@@ -1,7 +1,7 @@
 from c2a.pipeline.table import VERSIONED
 from c2a.pipeline.workflow import Pipeline
 
-pipeline = Pipeline(workflow.is_main_process, workflow.output_settings.dryrun)
+pipeline = Pipeline(workflow)
 
 
 onstart:
@@ -13,10 +13,9 @@ rule all:
     default_target: True
     localrule: True
     input:
-        pipeline.stamps("report"),
-        pipeline.unfinished(*VERSIONED),
-    shell:
-        "{pipeline.python:q} -m c2a.pipeline.view all"
+        pipeline.last(),
+    run:
+        pipeline.publish("all")
 
 
 # `dvc repro` calls these, and records their results itself.
@@ -30,8 +29,8 @@ for stage in VERSIONED:
             pipeline.unfinished(stage),
         params:
             stage=stage,
-        shell:
-            "{pipeline.python:q} -m c2a.pipeline.view {params.stage}"
+        run:
+            pipeline.publish(params.stage)
 
 
 include: "stages.smk"

@@ -1,6 +1,4 @@
-RUN_JOB = "{pipeline.python:q} -m c2a.pipeline.runner {rule} {wildcards.key} {threads} {log:q}"
-
-
+# Memory is in megabytes and time in minutes. A cluster's profile can raise both with `set-resources`.
 wildcard_constraints:
     key="[0-9a-f]+",
 
@@ -13,9 +11,13 @@ rule prepare:
     log:
         ".c2a/logs/prepare/{key}.log",
     priority: 2  # so that a bad file is found before anything long has run
-    threads: workflow.cores
-    shell:
-        RUN_JOB
+    threads: lambda wildcards: pipeline.threads("prepare", wildcards.key)
+    resources:
+        gpu=lambda wildcards: pipeline.gpus("prepare", wildcards.key),
+        mem_mb=8000,
+        runtime=240,
+    run:
+        pipeline.execute("prepare", wildcards.key, threads, log[0])
 
 
 rule embed:
@@ -25,11 +27,13 @@ rule embed:
         ".c2a/store/embed/{key}/stamp.json",
     log:
         ".c2a/logs/embed/{key}.log",
-    threads: workflow.cores
+    threads: lambda wildcards: pipeline.threads("embed", wildcards.key)
     resources:
-        gpu=pipeline.gpu,
-    shell:
-        RUN_JOB
+        gpu=lambda wildcards: pipeline.gpus("embed", wildcards.key),
+        mem_mb=8000,
+        runtime=240,
+    run:
+        pipeline.execute("embed", wildcards.key, threads, log[0])
 
 
 rule pretrain:
@@ -39,11 +43,13 @@ rule pretrain:
         ".c2a/store/pretrain/{key}/stamp.json",
     log:
         ".c2a/logs/pretrain/{key}.log",
-    threads: workflow.cores
+    threads: lambda wildcards: pipeline.threads("pretrain", wildcards.key)
     resources:
-        gpu=pipeline.gpu,
-    shell:
-        RUN_JOB
+        gpu=lambda wildcards: pipeline.gpus("pretrain", wildcards.key),
+        mem_mb=16000,
+        runtime=1440,
+    run:
+        pipeline.execute("pretrain", wildcards.key, threads, log[0])
 
 
 rule features:
@@ -53,11 +59,13 @@ rule features:
         ".c2a/store/features/{key}/stamp.json",
     log:
         ".c2a/logs/features/{key}.log",
-    threads: workflow.cores
+    threads: lambda wildcards: pipeline.threads("features", wildcards.key)
     resources:
-        gpu=pipeline.gpu,
-    shell:
-        RUN_JOB
+        gpu=lambda wildcards: pipeline.gpus("features", wildcards.key),
+        mem_mb=8000,
+        runtime=120,
+    run:
+        pipeline.execute("features", wildcards.key, threads, log[0])
 
 
 rule centres:
@@ -67,11 +75,13 @@ rule centres:
         ".c2a/store/centres/{key}/stamp.json",
     log:
         ".c2a/logs/centres/{key}.log",
-    threads: workflow.cores
+    threads: lambda wildcards: pipeline.threads("centres", wildcards.key)
     resources:
-        gpu=pipeline.gpu,
-    shell:
-        RUN_JOB
+        gpu=lambda wildcards: pipeline.gpus("centres", wildcards.key),
+        mem_mb=8000,
+        runtime=30,
+    run:
+        pipeline.execute("centres", wildcards.key, threads, log[0])
 
 
 rule train:
@@ -81,11 +91,13 @@ rule train:
         ".c2a/store/train/{key}/stamp.json",
     log:
         ".c2a/logs/train/{key}.log",
-    threads: workflow.cores
+    threads: lambda wildcards: pipeline.threads("train", wildcards.key)
     resources:
-        gpu=pipeline.gpu,
-    shell:
-        RUN_JOB
+        gpu=lambda wildcards: pipeline.gpus("train", wildcards.key),
+        mem_mb=16000,
+        runtime=1440,
+    run:
+        pipeline.execute("train", wildcards.key, threads, log[0])
 
 
 rule evaluate:
@@ -95,14 +107,17 @@ rule evaluate:
         ".c2a/store/evaluate/{key}/stamp.json",
     log:
         ".c2a/logs/evaluate/{key}.log",
-    threads: workflow.cores
+    threads: lambda wildcards: pipeline.threads("evaluate", wildcards.key)
     resources:
-        gpu=pipeline.gpu,
-    shell:
-        RUN_JOB
+        gpu=lambda wildcards: pipeline.gpus("evaluate", wildcards.key),
+        mem_mb=8000,
+        runtime=120,
+    run:
+        pipeline.execute("evaluate", wildcards.key, threads, log[0])
 
 
 rule report:
+    localrule: True
     input:
         lambda wildcards: pipeline.parents("report", wildcards.key),
     output:
@@ -110,5 +125,8 @@ rule report:
     log:
         ".c2a/logs/report/{key}.log",
     threads: 1
-    shell:
-        RUN_JOB
+    resources:
+        mem_mb=2000,
+        runtime=30,
+    run:
+        pipeline.execute("report", wildcards.key, threads, log[0])

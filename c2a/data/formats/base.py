@@ -1,42 +1,86 @@
 """What the rest of the package asks of a dataset, whatever its format."""
 
 import importlib
+import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from c2a.config.datasets import Dataset
-from c2a.data.images import read_image, upright_shape
+from c2a.data.images import find_images, read_image, upright_shape
 from c2a.data.masks import Legend, Values
+from c2a.data.palette import class_colours
 from c2a.errors import UserError
+from c2a.hashing import Hashes
+
+Labels = tuple[np.ndarray, Counter[str]]  # class indices, and how many pixels had each undeclared value
+Scan = tuple[list["Sample"], list[str]]  # the samples, and what is wrong with their files' names
 
 
 class Sample(NamedTuple):
+    """`image` and `mask` are paths, or a file's path and after `::` a place in it."""
+
     name: str
     image: str
     mask: str | None
 
 
+class KnownMisfit(UserError):
+    """A faulty pair that the official download is known to hold. It is left out and listed."""
+
+
 class Format(ABC):
+    misfit: ClassVar[type[UserError]] = UserError
+    subsets: ClassVar[dict[str, list[str]]] = {}  # further sets of classes over which papers average
+
     def __init__(self, name: str, declared: Dataset) -> None:
         self.name = name
         self.declared = declared
         self.root = Path(declared.root).expanduser()
-        self.classes: Mapping[str, Values] = declared.classes
-        self.ignore: Values = declared.ignore
+        if not self.root.is_dir():
+            raise UserError(f"datasets.{name}.root: {self.root} is not a folder. Correct the path.")
 
     @property
     @abstractmethod
     def splits(self) -> list[str]: ...
 
     @abstractmethod
-    def scan(self, split: str) -> tuple[list[Sample], list[str]]:
-        """The split's samples, and what is wrong with its files' names."""
+    def find(self, split: str) -> Scan: ...
+
+    @cached_property
+    def classes(self) -> Mapping[str, Values]:
+        return self.declared.classes
+
+    @cached_property
+    def ignore(self) -> Values:
+        return self.declared.ignore
+
+    @property
+    def colours(self) -> list[str]:
+        return class_colours(self.classes)
+
+    @property
+    def group(self) -> str | None:
+        return self.declared.group.pattern if self.declared.group else None
+
+    def scan(self, split: str) -> Scan:
+        samples, faults = self.find(split)
+        if split == "train" and self.declared.unlabelled:
+            folder = self.root / os.path.expanduser(self.declared.unlabelled)
+            if not (paths := find_images(folder)):
+                raise UserError(f"datasets.{self.name}.unlabelled: {folder} holds no images. Correct the path.")
+            known = {os.path.abspath(sample.image) for sample in samples}
+            samples = samples + [
+                Sample(f"unlabelled/{os.path.relpath(path, folder)}", path, None)
+                for path in paths
+                if os.path.abspath(path) not in known
+            ]
+        return samples, faults
 
     def samples(self, split: str) -> list[Sample]:
         samples, faults = self.scan(split)
@@ -45,6 +89,10 @@ class Format(ABC):
             raise UserError(faults[0] + more)
         return samples
 
+    def digests(self, places: Iterable[str], hashes: Hashes) -> dict[str, str]:
+        """The content hashes of some samples' images or masks."""
+        return hashes.of(places)
+
     @cached_property
     def legend(self) -> Legend:
         return Legend(self.classes, self.ignore)
@@ -52,14 +100,18 @@ class Format(ABC):
     def image(self, sample: Sample) -> np.ndarray:
         return read_image(sample.image)
 
-    def labels(self, sample: Sample) -> tuple[np.ndarray, Counter[str]]:
-        assert sample.mask
-        labels, strays = self.legend.read(sample.mask)
-        height, width = upright_shape(sample.image)
+    def shape(self, sample: Sample) -> tuple[int, int]:
+        return upright_shape(sample.image)
+
+    def read_mask(self, sample: Sample) -> Labels:
+        return self.legend.read(str(sample.mask))
+
+    def labels(self, sample: Sample) -> Labels:
+        (labels, strays), (height, width) = self.read_mask(sample), self.shape(sample)
         if labels.shape != (height, width):
-            raise UserError(
+            raise self.misfit(
                 f"{sample.mask} is {labels.shape[1]}x{labels.shape[0]}, but its image {sample.image} is"
-                f" {width}x{height}. Export the mask at its image's size."
+                f" {width}x{height}. Export the labels at the image's size."
             )
         return labels, strays
 

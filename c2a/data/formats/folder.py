@@ -4,8 +4,8 @@ import glob
 import os
 import unicodedata
 
-from c2a.config.datasets import Folders
-from c2a.data.formats.base import Format, Sample
+from c2a.config.datasets import Split
+from c2a.data.formats.base import Format, Sample, Scan
 from c2a.data.images import find_images
 from c2a.errors import UserError
 
@@ -17,13 +17,14 @@ class Reader(Format):
     def splits(self) -> list[str]:
         return [split for split in ("train", "val") if getattr(self.declared, split)]
 
-    def scan(self, split: str) -> tuple[list[Sample], list[str]]:
-        declared: Folders = getattr(self.declared, split)
+    def find(self, split: str) -> Scan:
+        declared: Split = getattr(self.declared, split)
+        assert declared.images
         key = f"datasets.{self.name}.{split}"
         images = self.folders(declared.images, f"{key}.images")
         masks = self.folders(declared.masks, f"{key}.masks") if declared.masks else {}
         if masks and len(images) == len(masks) == 1:
-            images, masks = ({"": folder for folder in each.values()} for each in (images, masks))
+            images, masks = {"": images.popitem()[1]}, {"": masks.popitem()[1]}
         image_files, mask_files = named_files(images, skip=masks), named_files(masks, skip=images)
         if masks and images == masks:
             image_files, mask_files = self.part_by_suffix(image_files)
@@ -33,8 +34,6 @@ class Reader(Format):
 
     def folders(self, pattern: str, key: str) -> dict[str, str]:
         """The folders that a path or glob names, by the parts that its wildcards match."""
-        if not self.root.is_dir():
-            raise UserError(f"datasets.{self.name}.root: {self.root} is not a folder. Correct the path.")
         pattern = os.path.normpath(os.path.expanduser(pattern).replace("\\", "/"))
         if (self.root / pattern).is_dir():
             return {"": str(self.root / pattern)}
@@ -59,7 +58,7 @@ class Reader(Format):
         }
         return {name: path for name, path in files.items() if name not in masks}, masks
 
-    def pair(self, images: dict[str, str], masks: dict[str, str], key: str) -> tuple[list[Sample], list[str]]:
+    def pair(self, images: dict[str, str], masks: dict[str, str], key: str) -> Scan:
         by_stem: dict[str, list[str]] = {name: [name] for name in images}  # a.jpg.png is a mask of a.jpg
         for name in images:
             by_stem.setdefault(os.path.splitext(name)[0], []).append(name)

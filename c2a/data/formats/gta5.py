@@ -1,0 +1,16 @@
+"""GTA5 (Richter et al., 2016). A mask's palette index is the raw id; its colours are ambiguous."""
+
+from c2a.data.formats.base import KnownMisfit, Scan
+from c2a.data.formats.streets import Streets
+
+
+class Reader(Streets):
+    layout = "images/00001.png\nlabels/00001.png"
+    misfit = KnownMisfit
+
+    @property
+    def splits(self) -> list[str]:
+        return ["train"]
+
+    def find(self, split: str) -> Scan:
+        return self.paired(self.require("images"), self.require("labels"))

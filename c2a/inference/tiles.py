@@ -1,0 +1,61 @@
+"""Runs a network over a large image in overlapping tiles, holding one row of tiles at a time."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class Tiling(NamedTuple):
+    """In pixels, each a multiple of the encoder's stride."""
+
+    side: int
+    overlap: int
+    longest_uncut: int
+
+    def spans(self, length: int) -> list[slice]:
+        if length <= self.longest_uncut:
+            return [slice(0, length)]
+        starts = [*range(0, length - self.side, self.side - self.overlap), length - self.side]
+        return [slice(start, start + self.side) for start in starts]
+
+    def cuts(self, image: np.ndarray) -> bool:
+        return max(image.shape[:2]) > self.longest_uncut
+
+
+def tiling_for(stride: int, is_transformer: bool) -> Tiling:
+    overlap = stride * (4 if is_transformer else 16)  # attention's cost grows with the square of a tile's area
+    return Tiling(9 * overlap, overlap, 16 * overlap)
+
+
+def taper(length: int) -> Tensor:
+    """A tile counts least at its edges, where it has the least context."""
+    steps = torch.arange(1.0, length + 1)
+    return torch.minimum(steps, steps.flip(0))
+
+
+def blended(
+    image: np.ndarray, compute: Callable[[np.ndarray], Tensor], tiling: Tiling, shrink: int
+) -> Iterator[Tensor]:
+    """Bands of the result from top to bottom, as channels x rows x columns.
+
+    `compute` gives a tile's result at 1 / `shrink` of its size. The image's sides are multiples of `shrink`.
+    """
+    rows, columns = (tiling.spans(length) for length in image.shape[:2])
+    carried = None
+    for span, following in zip(rows, [*rows[1:], None], strict=True):
+        band = None  # weighted sums, with the weights as a last channel
+        for across in columns:
+            tile = compute(image[span, across]).float()
+            weight = torch.outer(*map(taper, tile.shape[1:]))[None].to(tile.device)
+            if band is None:
+                band = tile.new_zeros(len(tile) + 1, tile.shape[1], image.shape[1] // shrink)
+            band[..., across.start // shrink : across.stop // shrink] += torch.cat([tile * weight, weight])
+        assert band is not None
+        if carried is not None:
+            band[:, : carried.shape[1]] += carried
+        done = ((following.start if following else span.stop) - span.start) // shrink
+        carried = band[:, done:].clone()
+        yield band[:-1, :done].div_(band[-1:, :done])

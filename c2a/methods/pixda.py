@@ -1,0 +1,103 @@
+"""PixDA (Tavera et al., 2022): pixel-by-pixel alignment with sample selection, and then distillation."""
+
+import copy
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from c2a.config.methods import PixDa
+from c2a.data.masks import VOID
+from c2a.data.streams import Steps, Stream
+from c2a.methods.base import HEAD_OF, Batches, Context, Losses, Method
+from c2a.methods.fda import with_restyled_source
+from c2a.methods.losses import domain_loss, masked_mean, pixadv_loss, surprise
+from c2a.models.discriminators import patch_discriminator, pixel_discriminator
+from c2a.models.network import Network
+from c2a.models.processes import rank, total, world
+from c2a.progress import track
+
+
+def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    nll = surprise(logits, labels)
+    return masked_mean(torch.expm1(-nll).square() * nll, labels != VOID)
+
+
+class Objective(Method):
+    discriminator: nn.ModuleDict
+
+    def __init__(self, network: Network, context: Context) -> None:
+        super().__init__(network, context)
+        self.settings = PixDa(**context.settings)
+        classes = len(network.classes["target"])
+        self.discriminator = nn.ModuleDict(
+            {"pixel": pixel_discriminator(classes), "image": patch_discriminator(classes)}
+        )
+        self.discriminator_lr = self.settings.discriminator_lr
+        self.pool: list[str] = []
+        self.selections: list[int] = []  # the steps at which they took place
+
+    def get_extra_state(self) -> tuple[list[str], list[int]]:
+        return self.pool, self.selections
+
+    def set_extra_state(self, state: tuple[list[str], list[int]]) -> None:
+        self.pool, self.selections = state
+
+    def losses(self, batches: Batches, step: int) -> Losses:
+        if self.settings.restyle:
+            batches = with_restyled_source(batches, self.settings.band)
+        logits = self.labelled_logits(self.features(batches), batches)
+        terms = {HEAD_OF[role]: focal_loss(each, batches[role].labels) for role, each in logits.items()}
+        source, target = logits["source"].detach().softmax(1), logits["labelled"].softmax(1)
+        pixel, image = self.discriminator.values()
+        on_target = pixel(target)
+        pixadv = pixadv_loss(logits["labelled"], batches["labelled"].labels, on_target)
+        judges = {
+            "pixel discriminator": domain_loss(pixel(source), on_target),
+            "image discriminator": domain_loss(image(source), image(target.detach())),
+        }
+        counts = {"source pool": torch.tensor(float(len(self.pool)))}
+        return Losses(terms | {"pixadv": self.settings.lambda_adv * pixadv}, judges, counts=counts)
+
+    def arrange(self, data: Steps, step: int) -> int:
+        source = data.streams["source"]
+        if step == 0:
+            self.pool = source.names
+        if not self.settings.select:
+            return self.steps
+        if step == self.next_selection(data.batch):
+            threshold = self.settings.threshold * 2.0 ** min(len(self.selections), 100)
+            self.pool = [name for name, score in self.likeness(source).items() if score > threshold]
+            self.selections.append(step)
+        source.pool, source.first_step = self.pool, max(self.selections, default=0)
+        return step if self.selections and len(self.pool) < data.batch else self.next_selection(data.batch)
+
+    def next_selection(self, batch: int) -> int:
+        one_pass = math.ceil(len(self.pool) / batch)
+        return max(self.selections, default=0) + max(one_pass, self.settings.select_after)
+
+    def likeness(self, source: Stream) -> dict[str, float]:
+        """How much each image of the pool looks like the target."""
+        scores, own = torch.zeros(len(self.pool), device=self.device), range(rank(), len(self.pool), world())
+        for index in track(own, "Selecting source images", len(own)):
+            predicted = self.whole_logits(source.whole(self.pool[index], self.device)).softmax(1)
+            scores[index] = F.softplus(self.discriminator["image"](predicted)).mean()
+        return dict(zip(self.pool, total(scores).tolist(), strict=True))
+
+
+class Distillation(Method):
+    def __init__(self, network: Network, context: Context) -> None:
+        super().__init__(network, context)
+        self.settings = PixDa(**context.settings)
+        self.teacher = copy.deepcopy(network).requires_grad_(False)
+
+    def losses(self, batches: Batches, step: int) -> Losses:
+        batch, teacher = batches["labelled"], self.teacher
+        logits = self.whole_logits(batch)
+        taught = teacher.logits(teacher.neck(teacher.encode(batch.inputs)), "target", batch.size)
+        soft = (taught / self.settings.distil_temperature).softmax(1)
+        distillation = masked_mean(-(soft * logits.log_softmax(1)).mean(1), batch.valid)
+        return Losses(
+            {"target": focal_loss(logits, batch.labels), "distillation": self.settings.distil_weight * distillation}
+        )
