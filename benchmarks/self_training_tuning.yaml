@@ -1,4 +1,4 @@
-# The baseline's learning rates, tuned on images held out of `train` by hold_out.py.
+# The baseline's rates, tuned on images that hold_out.py holds out of `train`.
 datasets:
   nyuv2:
     root: data/nyuv2_tuning
@@ -8,10 +8,14 @@ datasets:
     ignore: [0]
 batch: 2
 pretrain: {steps: 1}
-train: {steps: 799}
+train: {steps: 209}
 experiments:
-  tuning:
+  authors_rates:
     target: nyuv2
-    grid:
-      method: self_training
-      shots: 50
+    grid: &run {method: self_training, shots: 50}
+  higher_rates:
+    target: nyuv2
+    grid: {<<: *run, optimiser: {lr: 2e-5, head_lr: 1e-3}}
+  quicker_teacher:
+    target: nyuv2
+    grid: {<<: *run, optimiser: {lr: 1e-5, head_lr: 2e-3}, methods.self_training.teacher_momentum: 0.95}

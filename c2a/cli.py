@@ -2,6 +2,8 @@
 
 import json
 import logging
+import sys
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Annotated
 
@@ -24,19 +26,51 @@ def fail_on(faults: list[str]) -> None:
         raise UserError(faults[0] if len(faults) == 1 else "\n- ".join([f"{len(faults)} faults:", *faults]))
 
 
+class DataFormat(StrEnum):
+    folder = auto()
+    voc = auto()
+    coco = auto()
+    labelme = auto()
+
+
+class OutputFormat(StrEnum):
+    masks = auto()
+    voc = auto()
+    labelme = auto()
+
+
 @app.command()
 def init(
     directory: Path,
-    preset: Annotated[str, typer.Option(help="A preset's name, or a YAML file's path.")] = "default",
+    preset: Annotated[
+        str, typer.Option(help="default, demo, c2a, pixda, or a YAML file's path.")
+    ] = "default",
+    data: Annotated[Path | None, typer.Option("--from", help="Declare the dataset in this folder.")] = None,
+    kind: Annotated[
+        DataFormat | None, typer.Option("--format", help="Its format, if it holds several.")
+    ] = None,
 ) -> None:
     """Make a project. Files that exist are left as they are."""
-    from c2a.project import create_project
+    from c2a.project import create_project, params_for, preset_file
 
-    written, kept = create_project(directory, preset)
+    file, params = directory / "params.yaml", preset_file(preset).read_bytes()
+    if data:
+        from c2a.data.discover import discover
+
+        if file.exists() or preset != "default":
+            raise UserError(
+                f"--from writes a new {file}. Use it without --preset, on a folder that has none."
+            )
+        declared, notes = discover(data, kind and kind.value)
+        params = params_for(declared, directory).encode()
+        print("\n".join(notes))
+    written, kept = create_project(directory, params)
     for verb, names in (("Wrote", written), ("Kept the existing", kept)):
         if names:
             print(f"{verb} {', '.join(names)}.")
-    print(f"Next: declare your data in {directory / 'params.yaml'}, and run `snakemake` in that folder.")
+    print(
+        f"Next: {'look over' if data else 'declare your data in'} {file}, and run `snakemake` in that folder."
+    )
 
 
 @app.command()
@@ -55,11 +89,17 @@ def predict(
     model: Path,
     images: Images,
     out: Annotated[Path, typer.Option(help="The folder that gets masks/ and overlays/.")],
+    kind: Annotated[
+        OutputFormat, typer.Option("--format", help="Also write voc.zip for CVAT, or a labelme folder.")
+    ] = OutputFormat.masks,
+    fit: Annotated[
+        bool, typer.Option("--fit", help="Shrink very large images in place of tiling them.")
+    ] = False,
 ) -> None:
     """Write a mask and an overlay for each image."""
     from c2a.inference.predict import predict_files
 
-    written, faults = predict_files(model, images, out)
+    written, faults = predict_files(model, images, out, kind.value, fit)
     print(f"Wrote {written} masks to {out / 'masks'}.")
     fail_on(faults)
 
@@ -75,6 +115,29 @@ def suggest(
     from c2a.stages.suggest import suggest_files
 
     print("\n".join(suggest_files(images, count, model, seed)))
+
+
+@app.command()
+def export(model: Path, out: Annotated[Path, typer.Option(help="The .onnx file to write.")]) -> None:
+    """Write an ONNX file that turns an RGB image of any size into its mask."""
+    from c2a.inference.export import export_onnx
+
+    export_onnx(model, out)
+    print(f"Wrote {out}.")
+
+
+@app.command()
+def gc(yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")] = False) -> None:
+    """Free the cached results that params.yaml does not use."""
+    from c2a.pipeline.garbage import collect_garbage
+
+    def confirm(summary: str) -> bool:
+        print(summary)
+        if not yes:
+            print("Delete them? [y/N, or use --yes] ", end="", flush=True)
+        return yes or sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    print(f"Deleted {collect_garbage(confirm)} unused results.")
 
 
 def main() -> None:

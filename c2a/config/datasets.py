@@ -11,7 +11,17 @@ MAX_CLASSES = 250
 DRAWN = ("coco", "labelme")  # their files hold shapes with names, not masks with values
 DOWNLOADS = ("gta5", "synthia", "cityscapes", "sunrgbd", "nyuv2", "scenenet")
 FormatName = Literal[
-    "folder", "voc", "coco", "labelme", "demo", "gta5", "synthia", "cityscapes", "sunrgbd", "nyuv2", "scenenet"
+    "folder",
+    "voc",
+    "coco",
+    "labelme",
+    "demo",
+    "gta5",
+    "synthia",
+    "cityscapes",
+    "sunrgbd",
+    "nyuv2",
+    "scenenet",
 ]
 # The keys that only some formats read, and those formats.
 READERS = {
@@ -76,7 +86,9 @@ class Dataset(Section):
                 raise ValueError(f"the format {self.format} does not read `{key}`. Remove it")
         for split in filter(None, (self.train, self.val)):
             needed = SPLIT_KEYS[self.format]
-            given = set(split.model_dump(exclude_none=True)) - ({"masks"} if self.format == "folder" else set())
+            given = set(split.model_dump(exclude_none=True)) - (
+                {"masks"} if self.format == "folder" else set()
+            )
             if given != {needed}:
                 also = " and `masks`" if self.format == "folder" else ""
                 raise ValueError(f"give `train` and `val` of the format {self.format} just `{needed}`{also}")

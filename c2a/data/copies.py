@@ -21,7 +21,9 @@ def thumbnail(image: np.ndarray) -> str:
     return Image.fromarray(image).resize((SIDE, SIDE), Image.Resampling.BOX).convert("L").tobytes().hex()
 
 
-def families(samples: Sequence[Sample], content: dict[str, str], glance: Callable[[Sample], str]) -> dict[str, str]:
+def families(
+    samples: Sequence[Sample], content: dict[str, str], glance: Callable[[Sample], str]
+) -> dict[str, str]:
     """For each content hash, the lowest hash among its copies."""
     first = {content[sample.image]: sample for sample in samples}
     hashes, family = sorted(first), {name: name for name in first}

@@ -22,7 +22,9 @@ def find_images(folder: str | Path, skip: frozenset[str] = frozenset()) -> list[
     return find_files(folder, EXTENSIONS, skip)
 
 
-def find_files(folder: str | Path, extensions: frozenset[str], skip: frozenset[str] = frozenset()) -> list[str]:
+def find_files(
+    folder: str | Path, extensions: frozenset[str], skip: frozenset[str] = frozenset()
+) -> list[str]:
     """Paths under the folder, sorted, without what operating systems leave behind."""
     found = []
     for parent, children, names in os.walk(folder, followlinks=True):
@@ -123,7 +125,9 @@ def as_rgb(image: str | os.PathLike[str] | Image.Image | np.ndarray) -> np.ndarr
         return read_image(image)
     planes = image[..., None] if image.ndim == 2 else image
     if planes.ndim != 3 or planes.shape[2] > 4 or not planes.size:
-        raise UserError(f"an array of shape {image.shape} is no image. Give height x width x 1 to 4 channels.")
+        raise UserError(
+            f"an array of shape {image.shape} is no image. Give height x width x 1 to 4 channels."
+        )
     planes = planes[..., :3] if planes.shape[2] >= 3 else planes[..., :1]
     planes = planes if planes.dtype == np.uint8 else eight_bits(planes)
     return np.require(planes.repeat(3, 2) if planes.shape[2] == 1 else planes, requirements="CW")

@@ -10,14 +10,20 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order, computed only a little ahead so that memory stays bounded."""
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    is_large: Callable[[Item], bool] = lambda _: False,
+) -> Iterator[Result]:
+    """Results in order, computed only a little ahead, and never past a large item, to bound the memory."""
     workers = min(os.cpu_count() or 1, 16)
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * workers:
+            ahead = 0 if is_large(item) else 2 * workers
+            del item
+            while len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

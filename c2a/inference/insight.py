@@ -18,7 +18,9 @@ class Clusters:
         self.count = len(self.weights["centres"])
 
     def assign(self, features: Tensor, size: Sequence[int]) -> np.ndarray:
-        weight, bias, centres = (self.weights[name].to(features.device) for name in ("weight", "bias", "centres"))
+        weight, bias, centres = (
+            self.weights[name].to(features.device) for name in ("weight", "bias", "centres")
+        )
         cells = F.conv2d(features.float(), weight, bias)
         nearest = F.conv2d(cells, F.normalize(centres, dim=1)[..., None, None]).argmax(1, keepdim=True)
         return F.interpolate(nearest.float(), tuple(size), mode="nearest-exact")[0, 0].short().cpu().numpy()

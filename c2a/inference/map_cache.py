@@ -11,11 +11,9 @@ from c2a.data.packs import Pack, write_pack
 from c2a.data.views import render_view
 from c2a.hashing import digest
 from c2a.inference.maps import Mapper
-from c2a.job import STAMP, STATE, STORE
+from c2a.job import STAMP, STORE, SUGGESTED
 from c2a.models.encoders import build_encoder
 from c2a.source import code_digest
-
-SUGGESTED = STATE / "suggest"
 
 
 class MapCache:

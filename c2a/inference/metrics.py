@@ -8,7 +8,9 @@ PIXELS_AT_ONCE = 2**22
 RESAMPLES = 1000
 
 
-def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int, columns: int | None = None) -> np.ndarray:
+def confusion(
+    truth: np.ndarray, predicted: np.ndarray, classes: int, columns: int | None = None
+) -> np.ndarray:
     """Rows are the truth. Void pixels fall into rows that are cut off."""
     columns, truth, predicted = columns or classes, truth.ravel(), predicted.ravel()
     counts = np.zeros(256 * columns, np.int64)
@@ -34,7 +36,10 @@ def scores(matrix: np.ndarray) -> dict[str, Any]:
     return {
         "miou": float(mean_iou(hits, unions)),
         "pixel_accuracy": 100 * int(hits.sum()) / max(int(matrix.sum()), 1),
-        "iou": [100 * hit / union if union else None for hit, union in zip(hits.tolist(), unions.tolist(), strict=True)],
+        "iou": [
+            100 * hit / union if union else None
+            for hit, union in zip(hits.tolist(), unions.tolist(), strict=True)
+        ],
     }
 
 

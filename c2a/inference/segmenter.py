@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from c2a.config.sections import Precision
 from c2a.data.images import as_rgb
 from c2a.data.scale import rescale, resize
 from c2a.data.views import render_view
@@ -27,7 +28,7 @@ SHRINK = 2  # probabilities at half size cost a quarter, and score the same
 class Segmenter:
     """A trained model. `classes` and `colours` are in the order of the masks' values."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, precision: Precision | None = None) -> None:
         self.path = path
         network, self.description = load_model(path)
         if not self.description.colours:
@@ -35,10 +36,12 @@ class Segmenter:
         self.classes = self.description.classes["target"]
         self.colours = self.description.colours
         self.views = ["", ".flip"] if self.description.predict.flip else [""]
-        self.mapper = Mapper(network.encoder, self.description.precision)
+        self.mapper = Mapper(network.encoder, precision or self.description.precision)
         self.network = network.place(self.mapper.device)
 
-    def predict(self, image: str | os.PathLike[str] | Image.Image | np.ndarray, fit: bool = False) -> np.ndarray:
+    def predict(
+        self, image: str | os.PathLike[str] | Image.Image | np.ndarray, fit: bool = False
+    ) -> np.ndarray:
         """Each pixel's class index, as height x width uint8.
 
         An image much larger than the labelled ones is read in tiles at their scale. `fit` shrinks it instead.
@@ -62,7 +65,7 @@ class Segmenter:
         pixels = torch.from_numpy(image).to(self.mapper.device).permute(2, 0, 1)[None]
         return self.combine(pixels, [self.probabilities(each) for each in maps or self.maps(image)])[0]
 
-    def combine(self, pixels: Tensor, views: list[Tensor]) -> Tensor:
+    def combine(self, pixels: Tensor, views: Sequence[Tensor]) -> Tensor:
         """The views' probabilities as one, at half the pixels' size."""
         half = halved(pixels.shape[-2:])
         mean = (views[0] + views[1].flip(-1)) / 2 if views[1:] else views[0]
@@ -73,13 +76,13 @@ class Segmenter:
 
     @torch.no_grad()
     def features(self, maps: Tensor) -> Tensor:
-        with autocast(self.description.precision, self.mapper.device):
+        with autocast(self.mapper.precision, self.mapper.device):
             return self.network.neck(self.network.encode(maps.to(self.mapper.device).permute(2, 0, 1)[None]))
 
     @torch.no_grad()
     def probabilities(self, maps: Tensor) -> Tensor:
         features = self.features(maps)
-        with autocast(self.description.precision, self.mapper.device):
+        with autocast(self.mapper.precision, self.mapper.device):
             return self.network.logits(features, "target").softmax(1)
 
 

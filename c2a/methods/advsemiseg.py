@@ -26,10 +26,14 @@ class Objective(Method):
     def losses(self, batches: Batches, step: int) -> Losses:
         settings, labels, unlabelled = self.settings, batches["labelled"].labels, batches["unlabelled"]
         features = self.features(batches)
-        logits = {role: self.network.logits(maps, "target", unlabelled.size) for role, maps in features.items()}
+        logits = {
+            role: self.network.logits(maps, "target", unlabelled.size) for role, maps in features.items()
+        }
         classes = torch.arange(logits["labelled"].shape[1], device=labels.device)
         on_truth = self.looks_true((labels[:, None] == classes[:, None, None]).float())
-        on_labelled, on_unlabelled = (self.looks_true(logits[r].softmax(1)) for r in ("labelled", "unlabelled"))
+        on_labelled, on_unlabelled = (
+            self.looks_true(logits[r].softmax(1)) for r in ("labelled", "unlabelled")
+        )
         known = labels != VOID
         terms = {
             "target": cross_entropy(logits["labelled"], labels),
@@ -41,4 +45,6 @@ class Objective(Method):
             trusted = (on_unlabelled.sigmoid() >= settings.threshold) & unlabelled.valid
             guesses = logits["unlabelled"].max(1).indices.masked_fill(~trusted, VOID)
             terms["unlabelled"] = settings.lambda_semi * cross_entropy(logits["unlabelled"], guesses)
-        return Losses(terms, {"discriminator": masked_mean(F.softplus(on_labelled) + F.softplus(-on_truth), known)})
+        return Losses(
+            terms, {"discriminator": masked_mean(F.softplus(on_labelled) + F.softplus(-on_truth), known)}
+        )

@@ -83,7 +83,9 @@ class Objective(Method):
             with torch.autocast(cells.device.type, enabled=False):  # assignments differ in the third digit
                 log_p[role] = log_assignments(cells, self.centres, self.settings.temperature)
             valid[role] = batches[role].on_grid(maps).valid.flatten().float()
-            counts = total(cells.new_zeros(len(self.centres)).index_add_(0, log_p[role].argmax(1), valid[role]))
+            counts = total(
+                cells.new_zeros(len(self.centres)).index_add_(0, log_p[role].argmax(1), valid[role])
+            )
             losses.shares["target" if role == "unlabelled" else role] = counts / counts.sum().clamp(min=1)
         together = torch.cat(list(log_p.values())), torch.cat(list(valid.values()))
         weight = self.settings.lambda_c * strength

@@ -39,4 +39,6 @@ class Objective(Method):
         logits = self.labelled_logits(self.features(batches), batches)
         doubt = entropy(logits["labelled"]) / math.log(max(logits["labelled"].shape[1], 2))
         penalty = masked_mean((doubt.square() + 1e-8).square(), batches["labelled"].valid)
-        return Losses(supervised_losses(logits, batches) | {"entropy": self.settings.entropy_weight * penalty})
+        return Losses(
+            supervised_losses(logits, batches) | {"entropy": self.settings.entropy_weight * penalty}
+        )

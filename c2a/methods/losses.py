@@ -46,7 +46,9 @@ def domain_loss(on_source: Tensor, on_target: Tensor) -> Tensor:
 def pixadv_weights(logits: Tensor, labels: Tensor) -> Tensor:
     """High where the network is wrong and the class is rare in its image."""
     flat = labels.flatten(1)
-    shares = torch.zeros(len(flat), VOID + 1, device=flat.device).scatter_add_(1, flat, torch.ones_like(flat).float())
+    shares = torch.zeros(len(flat), VOID + 1, device=flat.device).scatter_add_(
+        1, flat, torch.ones_like(flat).float()
+    )
     balance = 1 - shares.gather(1, flat).view_as(labels) / flat.shape[1]
     return surprise(logits.detach(), labels) * balance
 

@@ -27,7 +27,10 @@ class Objective(Method):
         maps = torch.cat([logits["source"], logits["labelled"]]).detach().softmax(1)
         verdicts = {level: judge(maps).chunk(2) for level, judge in self.discriminator.items()}
         likeness = torch.stack(
-            [F.interpolate(each.detach().sigmoid(), source.size, mode="bilinear") for each, _ in verdicts.values()]
+            [
+                F.interpolate(each.detach().sigmoid(), source.size, mode="bilinear")
+                for each, _ in verdicts.values()
+            ]
         ).mean(0)[:, 0]
         known = source.labels != VOID
         weights = likeness / masked_mean(likeness, known).clamp(min=1e-12)
@@ -35,4 +38,6 @@ class Objective(Method):
             "source": masked_mean(weights * surprise(logits["source"], source.labels), known),
             "target": cross_entropy(logits["labelled"], batches["labelled"].labels),
         }
-        return Losses(terms, {f"{level} discriminator": domain_loss(*each) for level, each in verdicts.items()})
+        return Losses(
+            terms, {f"{level} discriminator": domain_loss(*each) for level, each in verdicts.items()}
+        )

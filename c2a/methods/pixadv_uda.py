@@ -37,7 +37,10 @@ class Objective(Method):
         histogram = np.zeros((len(self.network.classes["target"]), LEVELS), np.int64)
         write_pack(scratch / "guesses", self.guess(target, histogram))
         medians = (2 * histogram.cumsum(1) >= histogram.sum(1, keepdims=True)).argmax(1)
-        thresholds, guesses = np.minimum(medians, level(self.settings["confidence"])), Pack(scratch / "guesses")
+        thresholds, guesses = (
+            np.minimum(medians, level(self.settings["confidence"])),
+            Pack(scratch / "guesses"),
+        )
 
         def confident(name: str) -> tuple[str, np.ndarray]:
             classes, levels = guesses[name]
@@ -58,9 +61,13 @@ class Objective(Method):
         assert self.discriminator
         features, labels = self.features(batches), batches["unlabelled"].labels
         source, target = (
-            self.network.logits(features[role], "target", batches[role].size) for role in ("source", "unlabelled")
+            self.network.logits(features[role], "target", batches[role].size)
+            for role in ("source", "unlabelled")
         )
-        on_source, on_target = self.discriminator(source.detach().softmax(1)), self.discriminator(target.softmax(1))
+        on_source, on_target = (
+            self.discriminator(source.detach().softmax(1)),
+            self.discriminator(target.softmax(1)),
+        )
         terms = {"source": cross_entropy(source, batches["source"].labels)}
         if self.has_pseudo_labels:
             terms["pseudo-labels"] = cross_entropy(target, labels)

@@ -99,5 +99,8 @@ class Distillation(Method):
         soft = (taught / self.settings.distil_temperature).softmax(1)
         distillation = masked_mean(-(soft * logits.log_softmax(1)).mean(1), batch.valid)
         return Losses(
-            {"target": focal_loss(logits, batch.labels), "distillation": self.settings.distil_weight * distillation}
+            {
+                "target": focal_loss(logits, batch.labels),
+                "distillation": self.settings.distil_weight * distillation,
+            }
         )

@@ -66,7 +66,8 @@ def create_backbone(settings: Encoding, load: bool, **options: Any) -> Any:
             raise
         if settings.weights:
             raise UserError(
-                f"model.weights: {settings.weights} does not hold timm's weights for {settings.backbone}: {error!s:.200}"
+                f"model.weights: {settings.weights} does not hold timm's weights for {settings.backbone}"
+                f" ({error!s:.200}). Give that model's safetensors file."
             ) from None
         raise UserError(
             f"model.backbone: the weights of {settings.backbone} could not be downloaded ({error!s:.200})."
@@ -110,7 +111,7 @@ class Encoder(nn.Module):
         if not self.is_transformer:
             return self.backbone(images)[-1]
         size = [(side + self.stride // 2) // self.stride * self.stride for side in images.shape[-2:]]
-        if size != list(images.shape[-2:]):
+        if torch.compiler.is_exporting() or size != list(images.shape[-2:]):
             images = F.interpolate(images, size, mode="bilinear")
         tokens = self.backbone.forward_intermediates(
             images, indices=self.blocks, norm=True, intermediates_only=True, output_fmt="NLC"

@@ -1,10 +1,9 @@
 """The jobs of a plan, each under a key that hashes its settings, parents and code."""
 
-import re
 from typing import Any
 
 from c2a.hashing import digest
-from c2a.job import Job
+from c2a.job import Job, file_name
 from c2a.pipeline.table import STAGES
 from c2a.source import code_digest
 
@@ -49,8 +48,3 @@ class Graph:
     def name_parents(self, job: Job, *parts: str) -> None:
         for parent in job.parents.values():
             self.name(self.jobs[parent], *parts)
-
-
-def file_name(text: str) -> str:
-    safe = re.sub(r"[^\w.+-]|^\.|\.$|^$", "_", text)
-    return safe if len(safe.encode()) <= 200 else f"{safe[:40]}-{digest(text)[:8]}"

@@ -33,7 +33,9 @@ class Inputs:
         if (name, split) not in self.subsets:
             dataset = self.dataset(name)
             if split not in dataset.splits:
-                raise UserError(f"params.yaml: datasets.{name} has no `{split}` split. Declare or download it.")
+                raise UserError(
+                    f"params.yaml: datasets.{name} has no `{split}` split. Declare or download it."
+                )
             samples = dataset.samples(split)
             if split == "train" and dataset.declared.limit:
                 kept = set(shuffled((sample.name for sample in samples), "limit")[: dataset.declared.limit])
@@ -90,7 +92,9 @@ class Inputs:
 
         return subset.once(["images", short_side], plan)
 
-    def masks(self, subset: Subset, short_side: tuple[int, int] | None, order: list[str] | None = None) -> Job:
+    def masks(
+        self, subset: Subset, short_side: tuple[int, int] | None, order: list[str] | None = None
+    ) -> Job:
         """Without `short_side`, the masks keep their size. `order` renumbers the classes."""
         dataset = subset.dataset
 

@@ -17,6 +17,8 @@ from c2a.pipeline import runner
 WITHOUT_TORCH = ("c2a.stages.prepare", "c2a.stages.centres", "c2a.stages.report")
 # Importing these takes longer than a small job does, so one process imports them and the jobs are its forks.
 PRELOADED = ["snakemake.cli", "torch", "torch._dynamo", "timm", "h5py", "safetensors.torch"]
+# By default glibc hands each large tensor back to the system, and pays page faults for it in every step.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
 
 def visible_gpus() -> list[str]:
@@ -45,6 +47,7 @@ class Launcher:
         # CUDA does not survive a fork, nor do macOS's libraries.
         self.forks = sys.platform == "linux" and not self.gpus
         multiprocessing.set_forkserver_preload(PRELOADED)
+        os.environ.update(KEEP_MEMORY | os.environ)
 
     @contextmanager
     def claim(self, count: int) -> Iterator[list[str]]:

@@ -8,8 +8,8 @@ from c2a.config.params import Cell, read_params
 from c2a.config.published import published_scores
 from c2a.errors import UserError, likely_fix
 from c2a.hashing import Hashes, digest
-from c2a.job import RESULTS, STAMP, STORE, Job
-from c2a.pipeline.graph import Graph, file_name
+from c2a.job import RESULTS, STAMP, STORE, Job, file_name
+from c2a.pipeline.graph import Graph
 from c2a.pipeline.inputs import Inputs
 from c2a.pipeline.runs import RunJobs, RunPlanner
 from c2a.source import PACKAGE
@@ -85,6 +85,7 @@ def describe(inputs: Inputs, jobs: RunJobs, cells: list[Cell]) -> dict[str, Any]
         "subsets": inputs.dataset(run.target).subsets,
         "held_out": jobs.held_out,
         "copies": jobs.copies,
+        "trained_on_val": jobs.trained_on_val,
         "model": f"results/{graph.names[jobs.model.id]}/model.safetensors",
         "phases": [(job.id, job.settings["steps"]) for job in jobs.phases],
         "scores": jobs.scores.id,

@@ -18,7 +18,11 @@ from c2a.progress import log
 from c2a.source import code_digest
 
 RECORDED_LIBRARIES = ("torch", "timm", "faiss", "numpy", "PIL")
-TO_LOWER = {"train": "`batch` or augment.crop", "pretrain": "`batch` or augment.crop", "centres": "features.cells"}
+TO_LOWER = {
+    "train": "`batch` or augment.crop",
+    "pretrain": "`batch` or augment.crop",
+    "centres": "features.cells",
+}
 NO_MEMORY = ("out of memory", "can't allocate memory", "bad_alloc")
 
 

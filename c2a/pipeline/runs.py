@@ -24,6 +24,7 @@ class RunJobs:
     shots: int
     held_out: bool
     copies: int  # images of `val` that are labelled in `train` too
+    trained_on_val: bool  # all of them are, so they are scored anyway
 
     @property
     def model(self) -> Job:
@@ -53,7 +54,11 @@ class RunPlanner:
         held_out = "val" not in pool.dataset.splits
         if held_out:
             kept, scored = pool.parted(self.inputs.hashes)
-            if run.shots_per_group or not self.uses_shots or (run.shots != "all" and run.shots <= kept.labelled.count):
+            if (
+                run.shots_per_group
+                or not self.uses_shots
+                or (run.shots != "all" and run.shots <= kept.labelled.count)
+            ):
                 pool = kept
         else:
             val = self.inputs.split(run.target, "val").labelled
@@ -66,7 +71,8 @@ class RunPlanner:
             judged = self.phases(kept, kept.labelled)
         tests = {name: self.evaluate(phases, self.test_set(name)) for name in run.test}
         count = shots.count if self.uses_shots else 0
-        return RunJobs(phases, judged, self.evaluate(judged, scored), tests, count, held_out, copies)
+        scores, all_copies = self.evaluate(judged, scored), not held_out and not unseen.samples
+        return RunJobs(phases, judged, scores, tests, count, held_out, copies, all_copies)
 
     def require_target_classes(self, name: str, reason: str) -> None:
         if difference := class_difference(self.inputs.dataset(name), self.target.dataset):

@@ -3,10 +3,8 @@
 import shutil
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from snakemake_interface_common.exceptions import WorkflowError
 
@@ -22,12 +20,9 @@ from c2a.pipeline.store import lock, stamp_path, verified
 MOST_THREADS = 16  # one process gains little from more, and other jobs can use the rest
 
 
-@contextmanager
-def as_workflow_error() -> Iterator[None]:
-    try:
-        yield
-    except (UserError, OSError) as error:
-        raise WorkflowError(str(error)) from None
+def stop(message: str) -> NoReturn:
+    sys.tracebacklimit = 0  # or Snakemake lists the frames that led here
+    raise WorkflowError(message) from None
 
 
 class Pipeline:
@@ -119,10 +114,12 @@ class Pipeline:
     def execute(self, stage: str, key: str, threads: int, log_file: str) -> None:
         code = self.launcher.run(self.job(stage, key), threads, self.gpus(stage, key), log_file)
         if code == -signal.SIGKILL:
-            raise WorkflowError(f"The job was killed. If memory ran out: {memory_remedy(stage)}")
+            stop(f"The job was killed. If memory ran out: {memory_remedy(stage)}")
         if code:
-            raise WorkflowError(f"The job stopped. The cause is above, and in {log_file}.")
+            stop(f"The job stopped. The cause is above, and in {log_file}.")
 
     def publish(self, target: str) -> None:
-        with as_workflow_error():
+        try:
             view.update(target, self.hashes)
+        except (UserError, OSError) as error:
+            stop(str(error))

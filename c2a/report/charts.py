@@ -4,9 +4,10 @@ import io
 import warnings
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
-from c2a.report.results import Curves
+from c2a.report.results import Curves, Group, Result
 
 matplotlib.rcParams.update(
     {
@@ -14,10 +15,14 @@ matplotlib.rcParams.update(
         "svg.hashsalt": "c2a",
         "text.parse_math": False,  # a $ in a name is text
         "font.size": 8,
+        "font.family": "sans-serif",
+        "legend.frameon": False,
         "axes.spines.top": False,
         "axes.spines.right": False,
     }
 )
+MOST_NAMED = 40  # classes on an axis
+BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
 
 
 def svg(figure: Figure) -> bytes:
@@ -28,13 +33,13 @@ def svg(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def loss_chart(curves: Curves) -> bytes:
-    figure = Figure(figsize=(3.6, 2.1))
+def curve_chart(curves: Curves, quantity: str) -> bytes:
+    figure = Figure(figsize=(3.4, 2.1))
     axes = figure.subplots()
     for name, points in curves.items():
         axes.plot(*zip(*points, strict=True), label=name, linewidth=1)
-    axes.set(xlabel="step", ylabel="weighted loss")
-    axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    axes.set(xlabel="step", ylabel=quantity, ylim=(0, None))
+    axes.legend(**BESIDE)
     return svg(figure)
 
 
@@ -48,4 +53,66 @@ def share_chart(curves: Curves) -> bytes:
         shares = [[share for _, share in points] for points in series]
         axes.stackplot([step for step, _ in series[0]], shares, colors=matplotlib.color_sequences["tab20"])
         axes.set(xlabel="step", title=f"cluster shares: {domain}", ylim=(0, 1))
+    return svg(figure)
+
+
+def shots_chart(groups: list[Group]) -> bytes:
+    figure = Figure(figsize=(4.2, 2.8))
+    axes = figure.subplots()
+    for label in dict.fromkeys(group.label for group in groups if group.shots):
+        own = sorted((group for group in groups if group.label == label), key=lambda group: group.shots)
+        means, deviations, _ = zip(*filter(None, (group.score("miou") for group in own)), strict=True)
+        errors = [deviation or 0 for deviation in deviations]
+        axes.errorbar(
+            [group.shots for group in own], means, errors, label=label, marker="o", markersize=3, capsize=2
+        )
+    counts = sorted({group.shots for group in groups} - {0})
+    axes.set(xlabel="labelled images", ylabel="mIoU", xscale="log")
+    axes.set_xticks(counts, list(map(str, counts)))
+    axes.minorticks_off()
+    axes.legend(**BESIDE)
+    return svg(figure)
+
+
+def label_chart(result: Result) -> bytes:
+    """The share of each class in the source, the shots and the scored set."""
+    names, scores = result.plan["datasets"], result.scores
+    panels = {
+        f"{names[head]}: {'shots' if head == 'target' else head}": each
+        for head, each in result.labels.items()
+    }
+    for name, scored in {names["target"]: scores, **result.tests}.items():
+        panels[f"{name}: scored"] = dict(
+            zip(scored["classes"], np.sum(scored["confusion"], 1).tolist(), strict=True)
+        )
+    rows = min(max(map(len, panels.values())), MOST_NAMED)
+    figure = Figure(figsize=(2.7 * len(panels), 0.7 + 0.15 * rows), layout="constrained")
+    for axes, (title, pixels) in zip(
+        figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
+    ):
+        shares = 100 * np.array(list(pixels.values())) / max(sum(pixels.values()), 1)
+        axes.barh(range(len(pixels)), shares, color="#4C78A8")
+        axes.set_yticks(*named_ticks(list(pixels)))
+        axes.set(title=title, xlabel="% of labelled pixels", ylim=(len(pixels) - 0.5, -0.5))
+    return svg(figure)
+
+
+def named_ticks(names: list[str]) -> tuple[range, list[str]]:
+    step = -(-len(names) // MOST_NAMED)
+    return range(0, len(names), step), [
+        name if len(name) <= 24 else f"{name[:23]}…" for name in names[::step]
+    ]
+
+
+def matrix_chart(matrix: np.ndarray, classes: list[str], columns: list[str], heading: str) -> bytes:
+    """Where each true class's pixels went."""
+    counts = np.array(matrix)
+    figure = Figure(figsize=[1.2 + 0.13 * min(len(names), MOST_NAMED) for names in (columns, classes)])
+    axes = figure.subplots()
+    axes.imshow(
+        counts / counts.sum(1, keepdims=True).clip(min=1), cmap="Blues", vmin=0, vmax=1, interpolation="none"
+    )
+    axes.set_xticks(*named_ticks(columns), rotation=90)
+    axes.set_yticks(*named_ticks(classes))
+    axes.set(xlabel=heading, ylabel="true class")
     return svg(figure)

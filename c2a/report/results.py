@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from c2a.job import STORE
 
 Curves = dict[str, list[tuple[int, float]]]
@@ -17,38 +19,56 @@ Curves = dict[str, list[tuple[int, float]]]
 class Spread(NamedTuple):
     mean: float
     deviation: float | None  # the sample's standard deviation; one run has none
+    seeds: int
 
     def __str__(self) -> str:
         return f"{self.mean:.1f}" + ("" if self.deviation is None else f" ± {self.deviation:.1f}")
 
 
 def spread(values: Iterable[float | None]) -> Spread | None:
-    known = [value for value in values if value is not None]
-    return Spread(statistics.fmean(known), statistics.stdev(known) if known[1:] else None) if known else None
-
-
-def read_scores(job_id: str) -> dict[str, Any]:
-    return json.loads((STORE / job_id / "scores.json").read_text())
+    if not (known := [value for value in values if value is not None]):
+        return None
+    return Spread(statistics.fmean(known), statistics.stdev(known) if known[1:] else None, len(known))
 
 
 @dataclass
 class Result:
     plan: dict[str, Any]  # what the planner says of the run
 
+    def read_scores(self, job_id: str) -> dict[str, Any]:
+        scores = json.loads((STORE / job_id / "scores.json").read_text())
+        for name, classes in self.plan["subsets"].items():
+            if set(classes) <= set(scores["classes"]):
+                mean = spread(scores["iou"][scores["classes"].index(each)] for each in classes)
+                scores[f"miou_{name}"] = mean.mean if mean else 0.0
+        return scores
+
     @cached_property
     def scores(self) -> dict[str, Any]:
-        return read_scores(self.plan["scores"])
+        return self.read_scores(self.plan["scores"])
 
     @cached_property
     def tests(self) -> dict[str, dict[str, Any]]:
-        return {dataset: read_scores(job_id) for dataset, job_id in self.plan["tests"].items()}
+        return {dataset: self.read_scores(job_id) for dataset, job_id in self.plan["tests"].items()}
+
+    @cached_property
+    def labels(self) -> dict[str, dict[str, int]]:
+        """For the source and the target, each class's pixels in what was trained on."""
+        phases = [
+            json.loads((STORE / job_id / "labels.json").read_text()) for job_id, _ in self.plan["phases"]
+        ]
+        return {head: pixels for phase in phases for head, pixels in phase.items()}
+
+    @property
+    def missing_classes(self) -> list[str]:
+        return [name for name, pixels in self.labels.get("target", {}).items() if not pixels]
 
     @property
     def pictures(self) -> Path:
         return STORE / self.plan["scores"]
 
     def curves(self, kind: str) -> Curves:
-        """Each series of `losses` or `clusters`, with the phases laid end to end."""
+        """Each series of `losses`, `clusters` or `counts`, with the phases laid end to end."""
         curves: Curves = {}
         offset = 0
         for job_id, steps in self.plan["phases"]:
@@ -62,7 +82,9 @@ class Result:
 
     def metrics(self) -> dict[str, Any]:
         def headline(scores: dict[str, Any]) -> dict[str, float]:
-            return {key: round(scores[key], 3) for key in ("miou", "pixel_accuracy")}
+            return {
+                key: round(scores[key], 3) for key in scores if key.startswith(("miou", "pixel_accuracy"))
+            }
 
         entry = {key: self.plan[key] for key in ("method", "shots", "seed")} | headline(self.scores)
         entry["model"] = self.plan["model"]
@@ -84,18 +106,33 @@ class Group:
     @property
     def label(self) -> str:
         plan = self.first.plan
-        return ", ".join([plan["method"], *(f"{axis} = {value}" for axis, value in plan["axes"].items())])
+        axes = {axis: value for axis, value in plan["axes"].items() if axis != "shots_per_group"}
+        own = f"methods.{plan['method']}."
+        return ", ".join(
+            [plan["method"], *(f"{axis.removeprefix(own)} = {value}" for axis, value in axes.items())]
+        )
 
     @property
     def shots(self) -> int:
         return self.first.plan["shots"]
 
+    @property
+    def published(self) -> dict[str, Any]:
+        return self.first.plan["published"]
+
     def score(self, key: str, test: str | None = None) -> Spread | None:
-        return spread((result.tests[test] if test else result.scores)[key] for result in self.results)
+        return spread(
+            (result.tests.get(test, {}) if test else result.scores).get(key) for result in self.results
+        )
 
     @property
-    def iou(self) -> list[Spread | None]:
-        return [spread(each) for each in zip(*(result.scores["iou"] for result in self.results), strict=True)]
+    def iou(self) -> dict[str, Spread | None]:
+        columns = zip(*(result.scores["iou"] for result in self.results), strict=True)
+        return dict(zip(self.first.scores["classes"], map(spread, columns), strict=True))
+
+    @property
+    def confusion(self) -> np.ndarray:
+        return np.sum([result.scores["confusion"] for result in self.results], axis=0)
 
 
 def group_by_experiment(results: list[Result]) -> dict[str, list[Group]]:

@@ -1,49 +1,108 @@
-"""Tables of results, and their CSV form."""
+"""An experiment's tables."""
 
-import csv
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-from c2a.report.results import Group
+import numpy as np
+
+from c2a.report.results import Group, spread
+
+Column = Callable[[Group], Any]
 
 
 class Table(NamedTuple):
+    name: str
     title: str
     header: list[str]
     rows: list[list[Any]]
 
 
+def tabulate(name: str, title: str, groups: list[Group], columns: dict[str, Column]) -> Table:
+    """A row for each group. Columns with nothing in them are left out."""
+    columns = {"Method": lambda group: group.label, "Labels": lambda group: group.shots} | columns
+    cells = {heading: list(map(column, groups)) for heading, column in columns.items()}
+    kept = {heading: each for heading, each in cells.items() if any(cell is not None for cell in each)}
+    return Table(name, title, list(kept), [list(row) for row in zip(*kept.values(), strict=True)])
+
+
+def published(key: str, test: str | None, group: Group) -> float | None:
+    return group.published.get("test", {}).get(test) if test else group.published.get(key)
+
+
 def score_table(groups: list[Group]) -> Table:
-    tests = list(dict.fromkeys(test for group in groups for test in group.first.tests))
-    header = ["Method", "Labels", "Seeds", "mIoU", "Pixel accuracy", *(f"mIoU on {test}" for test in tests)]
-    rows = [
-        [group.label, group.shots, len(group.results), group.score("miou"), group.score("pixel_accuracy")]
-        + [group.score("miou", test) if test in group.first.tests else None for test in tests]
-        for group in groups
-    ]
-    return Table("Scores", header, rows)
+    measures: dict[str, tuple[str, str | None]] = {"mIoU": ("miou", None)}
+    for plan in (group.first.plan for group in groups):
+        measures |= {f"mIoU over {size}": (f"miou_{size}", None) for size in plan["subsets"]}
+        measures |= {f"mIoU on {test}": ("miou", test) for test in plan["tests"]}
+    columns: dict[str, Column] = {"Seeds": lambda group: len(group.results)}
+    for heading, (key, test) in (measures | {"Pixel accuracy": ("pixel_accuracy", None)}).items():
+        columns[heading] = partial(Group.score, key=key, test=test)
+        columns[f"Published {heading}"] = partial(published, key, test)
+    columns["Published mIoU, classes unstated"] = partial(published, "unstated", None)
+    return tabulate("scores", "Scores", groups, columns)
+
+
+def shots_table(groups: list[Group]) -> Table | None:
+    """Methods down and label counts across, as the papers have it."""
+    counts = sorted({group.shots for group in groups})
+    if len(counts) < 2 + (0 in counts):
+        return None
+    rows: dict[str, dict[int, Any]] = {}
+    for group in groups:
+        rows.setdefault(group.label, {})[group.shots] = group.score("miou")
+        if "miou" in group.published:
+            rows.setdefault(f"{group.label} (published)", {})[group.shots] = group.published["miou"]
+    header = ["Method", *(f"{count} labels" for count in counts)]
+    return Table(
+        "labels", "mIoU by label count", header, [[name, *map(row.get, counts)] for name, row in rows.items()]
+    )
 
 
 def class_table(groups: list[Group]) -> Table:
     classes = list(dict.fromkeys(name for group in groups for name in group.first.scores["classes"]))
-    rows = [
-        [
-            group.label,
-            group.shots,
-            *map(dict(zip(group.first.scores["classes"], group.iou, strict=True)).get, classes),
-        ]
-        for group in groups
-    ]
-    return Table("IoU per class", ["Method", "Labels", *classes], rows)
+    rows = []
+    for group in groups:
+        rows.append([group.label, group.shots, *map(group.iou.get, classes)])
+        if "iou" in group.published:
+            rows.append([f"{group.label} (published)", group.shots, *group.published["iou"]])
+    return Table("classes", "IoU per class", ["Method", "Labels", *classes], rows)
 
 
-def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading quote."""
+def agreement(contingency: list[list[int]]) -> dict[str, float]:
+    """How well clusters, the columns, match the true classes, the rows."""
+    from sklearn.metrics import mutual_info_score  # slow to import, and most reports need none
 
-    def as_text(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    counts = np.array(contingency)
+    shared, *entropies = (
+        mutual_info_score(None, None, contingency=table)
+        for table in (counts, np.diag(counts.sum(0)), np.diag(counts.sum(1)))
+    )
+    return {
+        "Normalised mutual information": 100 * shared / max(np.mean(entropies), 1e-12),
+        "Purity": 100 * counts.max(0).sum() / counts.sum(),
+        "Largest cluster": 100 * counts.sum(0).max() / counts.sum(),
+    }
 
-    path.parent.mkdir(exist_ok=True)
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(map(as_text, row) for row in rows)
+
+def cluster_table(groups: list[Group]) -> Table | None:
+    rows = []
+    for group in groups:
+        if measures := [
+            agreement(each.scores["clusters"]) for each in group.results if each.scores["clusters"]
+        ]:
+            headings = list(measures[0])
+            rows.append(
+                [group.label, group.shots, *(spread(each[name] for each in measures) for name in headings)]
+            )
+    return (
+        Table("clusters", "Clusters against true classes", ["Method", "Labels", *headings], rows)
+        if rows
+        else None
+    )
+
+
+def all_tables(groups: list[Group]) -> list[Table]:
+    return list(
+        filter(None, (make(groups) for make in (shots_table, score_table, class_table, cluster_table)))
+    )

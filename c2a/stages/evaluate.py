@@ -51,13 +51,20 @@ class Evaluation:
         size = self.masks[name].shape
         if not is_mosaic(size, self.segmenter.description.largest_side):
             return self.segmenter.label(self.images[name], size, maps)
-        dataset, samples = originals(frozen_job(self.job.parents["images"]))  # the pack has it at another scale
+        dataset, samples = originals(
+            frozen_job(self.job.parents["images"])
+        )  # the pack has it at another scale
         return self.segmenter.predict(dataset.image(samples[name]))
 
     def picture(self, name: str) -> Image.Image:
         image, maps = self.images[name], self.maps(name)
-        truth, predicted = (resize(each, image.shape[:2]) for each in (self.masks[name], self.predict(name, maps)))
-        panels = [Image.fromarray(image), *(paint(each, self.segmenter.colours) for each in (truth, predicted))]
+        truth, predicted = (
+            resize(each, image.shape[:2]) for each in (self.masks[name], self.predict(name, maps))
+        )
+        panels = [
+            Image.fromarray(image),
+            *(paint(each, self.segmenter.colours) for each in (truth, predicted)),
+        ]
         if self.clusters and maps:
             assigned = self.clusters.assign(self.segmenter.features(maps[0]), truth.shape).astype(np.uint8)
             coloured = paint(assigned, [distinct_colour(index) for index in range(256)]).convert("RGB")
@@ -84,11 +91,15 @@ def run(job: Job, folder: Path) -> None:
         if clusters and maps:
             features = segmenter.features(maps[0])
             cells = features.shape[-2:]
-            contingency += confusion(resize(truth, cells), clusters.assign(features, cells), count, clusters.count)
+            contingency += confusion(
+                resize(truth, cells), clusters.assign(features, cells), count, clusters.count
+            )
     ranked, shown = sorted(accuracy, key=accuracy.__getitem__, reverse=True), []
     for position, name in enumerate(dict.fromkeys(ranked[:PICTURES] + ranked[-PICTURES:])):
         evaluation.picture(name).save(folder / f"sample{position}.jpg", quality=85)
-        shown.append({"file": f"sample{position}.jpg", "name": masks.notes["names"][name], "right": accuracy[name]})
+        shown.append(
+            {"file": f"sample{position}.jpg", "name": masks.notes["names"][name], "right": accuracy[name]}
+        )
     details = {
         "classes": segmenter.classes,
         "colours": segmenter.colours,

@@ -34,14 +34,18 @@ def run(job: Job, folder: Path) -> None:
 
 
 def images(job: Job, dataset: Format, samples: dict[str, Sample]) -> Arrays:
-    return parallel_map(lambda name: (name, rescale(dataset.image(samples[name]), job.settings["short_side"])), samples)
+    return parallel_map(
+        lambda name: (name, rescale(dataset.image(samples[name]), job.settings["short_side"])), samples
+    )
 
 
 def masks(job: Job, dataset: Format, samples: dict[str, Sample], notes: dict[str, Any]) -> Arrays:
     """Describes the masks in `notes` once they have all gone by."""
     strays, pixels, largest_side = Strays(), np.zeros(len(dataset.classes), np.int64), 0
     for found, (name, sample) in zip(
-        parallel_map(lambda sample: read_labels(job, dataset, sample), samples.values()), samples.items(), strict=True
+        parallel_map(lambda sample: read_labels(job, dataset, sample), samples.values()),
+        samples.items(),
+        strict=True,
     ):
         if found:
             (labels, counts), shape = found

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from c2a.hashing import write_json
-from c2a.job import Job
+from c2a.job import Job, file_name
+from c2a.report.files import write_csv, write_table
 from c2a.report.page import render
 from c2a.report.results import Result, group_by_experiment
-from c2a.report.tables import write_csv
+from c2a.report.tables import all_tables
 
 
 def run(job: Job, folder: Path) -> None:
@@ -27,4 +28,9 @@ def run(job: Job, folder: Path) -> None:
             folder / f"plots/{kind}.csv",
             [("run", "series", "step", "value"), *(points or [("none", "", 0, 0)])],
         )
-    (folder / "report.html").write_text(render(group_by_experiment(results)), "utf-8")
+    experiments = group_by_experiment(results)
+    tables = {name: all_tables(groups) for name, groups in experiments.items()}
+    for name, own in tables.items():
+        for table in own:
+            write_table(folder / "tables" / file_name(name), table)
+    (folder / "report.html").write_text(render(experiments, tables), "utf-8")

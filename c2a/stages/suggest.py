@@ -16,9 +16,10 @@ from c2a.data.parallel import parallel_map
 from c2a.data.scale import rescale
 from c2a.errors import UserError
 from c2a.hashing import digest, file_digest
-from c2a.inference.map_cache import SUGGESTED, MapCache
+from c2a.inference.map_cache import MapCache
 from c2a.inference.segmenter import Segmenter
 from c2a.inference.suggest import choose
+from c2a.job import SUGGESTED
 from c2a.progress import log, track
 
 

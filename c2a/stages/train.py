@@ -63,7 +63,9 @@ def build_method(job: Job, streams: dict[str, Stream]) -> Method:
 def label_counts(job: Job) -> dict[str, dict[str, int]]:
     """The pixels of each class that each head could learn from."""
     return {
-        head: dict(zip(job.settings["classes"][head], Pack(job.parent(f"{role}_masks")).notes["pixels"], strict=True))
+        head: dict(
+            zip(job.settings["classes"][head], Pack(job.parent(f"{role}_masks")).notes["pixels"], strict=True)
+        )
         for role, head in HEAD_OF.items()
         if f"{role}_masks" in job.parents
     }

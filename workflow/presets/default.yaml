@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=params.schema.json
 # Put your images in data/mine/images, and masks of the same names for some of them in data/mine/masks.
 datasets:
   mine:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=params.schema.json
 # Cluster-to-Adapt and its baselines on drawn scenes. It shows the machinery, not the accuracy.
 datasets:
   streets: {format: demo, scene: streets, root: data/demo/streets}

@@ -73,7 +73,9 @@ class Format(ABC):
         if split == "train" and self.declared.unlabelled:
             folder = self.root / os.path.expanduser(self.declared.unlabelled)
             if not (paths := find_images(folder)):
-                raise UserError(f"datasets.{self.name}.unlabelled: {folder} holds no images. Correct the path.")
+                raise UserError(
+                    f"datasets.{self.name}.unlabelled: {folder} holds no images. Correct the path."
+                )
             known = {os.path.abspath(sample.image) for sample in samples}
             samples = samples + [
                 Sample(f"unlabelled/{os.path.relpath(path, folder)}", path, None)

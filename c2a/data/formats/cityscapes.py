@@ -16,7 +16,9 @@ class Reader(Streets):
 
     @property
     def splits(self) -> list[str]:
-        return [split for split in ("train", "val") if self.locate(*places("leftImg8bit", split))] or ["train"]
+        return [split for split in ("train", "val") if self.locate(*places("leftImg8bit", split))] or [
+            "train"
+        ]
 
     @property
     def group(self) -> str:

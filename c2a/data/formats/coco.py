@@ -115,7 +115,11 @@ class Reader(Drawn):
         subset = home.stem.rpartition("_")[2]  # CVAT keeps instances_x.json's images in images/x
         return max(
             self.by_name.get(name) or self.by_name.get(unquote(name), []),
-            key=lambda path: (shared_ending(path, wanted), Path(path).is_relative_to(home.parent), f"/{subset}/" in path),
+            key=lambda path: (
+                shared_ending(path, wanted),
+                Path(path).is_relative_to(home.parent),
+                f"/{subset}/" in path,
+            ),
             default=None,
         )
 
@@ -133,11 +137,17 @@ class Reader(Drawn):
                     masks[image] = place if labelled else masks.get(image)
         if split == "train" and not self.declared.train:
             masks = dict.fromkeys(self.unlisted_beside(masks)) | masks
-        return [Sample(os.path.relpath(image, self.root), image, mask) for image, mask in sorted(masks.items())], faults
+        return [
+            Sample(os.path.relpath(image, self.root), image, mask) for image, mask in sorted(masks.items())
+        ], faults
 
     def unlisted_beside(self, images: Iterable[str]) -> list[str]:
         folders = set(map(os.path.dirname, images))
-        listed = {self.locate(entry.file_name, path) for path, each in self.entries.items() for entry in each.values()}
+        listed = {
+            self.locate(entry.file_name, path)
+            for path, each in self.entries.items()
+            for entry in each.values()
+        }
         everything = (path for paths in self.by_name.values() for path in paths)
         return [path for path in everything if os.path.dirname(path) in folders and path not in listed]
 
@@ -159,7 +169,9 @@ class Reader(Drawn):
             )
         try:
             shapes = [(label, encoded(shape, entry.size)) for label, shape in entry.shapes if shape]
-            shapes.sort(key=lambda each: -int(run_lengths.area(each[1])))  # COCO has no order: small lie on top
+            shapes.sort(
+                key=lambda each: -int(run_lengths.area(each[1]))
+            )  # COCO has no order: small lie on top
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 masks = ((label, WHOLE, run_lengths.decode(shape).view(bool)) for label, shape in shapes)
                 labels, strays = self.paint(masks, entry.size, str(sample.mask))

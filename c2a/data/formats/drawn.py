@@ -39,7 +39,9 @@ class Drawn(Format):
                 raise UserError(f"params.yaml: datasets.{self.name}.uncovered: no such class. {fix}")
             classes = {"background": [], **classes}
         if len(classes) > MAX_CLASSES:
-            raise UserError(f"{self.root} has {len(classes)} classes. Merge them into {MAX_CLASSES} or fewer.")
+            raise UserError(
+                f"{self.root} has {len(classes)} classes. Merge them into {MAX_CLASSES} or fewer."
+            )
         return classes
 
     @cached_property
@@ -51,7 +53,9 @@ class Drawn(Format):
     def paint(self, shapes: Iterable[Shape], size: tuple[int, int], place: str) -> Labels:
         """Later shapes cover earlier ones."""
         uncovered = self.declared.uncovered
-        labels = np.full(size, list(self.classes).index(uncovered) if uncovered in self.classes else VOID, np.uint8)
+        labels = np.full(
+            size, list(self.classes).index(uncovered) if uncovered in self.classes else VOID, np.uint8
+        )
         for label, window, inside in shapes:
             if (index := self.indices.get(label, UNDECLARED)) == UNDECLARED:
                 key = f"datasets.{self.name}"

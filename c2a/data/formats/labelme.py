@@ -74,7 +74,12 @@ class Reader(Drawn):
             stem, home = os.path.splitext(os.path.normpath(path))[0], os.path.dirname(path)
             # A renamed or copied pair still names the old image inside.
             image = by_stem.get(stem) if os.path.splitext(os.path.join(home, named))[0] != stem else None
-            options = [image, os.path.join(home, named), os.path.join(home, os.path.basename(named)), by_stem.get(stem)]
+            options = [
+                image,
+                os.path.join(home, named),
+                os.path.join(home, os.path.basename(named)),
+                by_stem.get(stem),
+            ]
             image = next((os.path.normpath(each) for each in options if each and os.path.isfile(each)), None)
             if not image:
                 faults.append(f"{path} labels {named}, which is not there. Put the image beside it.")
@@ -84,7 +89,9 @@ class Reader(Drawn):
                 masks[image] = path if areas(document) or self.declared.empty == "background" else None
         if not masks and not faults:
             raise UserError(f"datasets.{self.name}: {folder} holds no images. Correct the path.")
-        return [Sample(os.path.relpath(image, folder), image, mask) for image, mask in sorted(masks.items())], faults
+        return [
+            Sample(os.path.relpath(image, folder), image, mask) for image, mask in sorted(masks.items())
+        ], faults
 
     def read_mask(self, sample: Sample) -> Labels:
         document, size = read_json(str(sample.mask)), self.shape(sample)
@@ -97,4 +104,6 @@ class Reader(Drawn):
         try:
             return self.paint((render(shape, size) for shape in areas(document)), size, str(sample.mask))
         except (KeyError, ValueError, TypeError, OSError) as error:
-            raise UserError(f"{sample.mask} has a broken shape ({error!r}). Save it again in labelme.") from None
+            raise UserError(
+                f"{sample.mask} has a broken shape ({error!r}). Save it again in labelme."
+            ) from None

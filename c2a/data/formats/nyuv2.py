@@ -47,7 +47,9 @@ class Reader(Rooms):
     def find(self, split: str) -> Scan:
         path, count = self.file(DATA), len(self.data["images"])
         numbers = self.table(SPLITS, "trainNdxs" if split == "train" else "testNdxs")
-        return [Sample(f"{n:04}", f"{path}::images/{n}", f"{path}::labels/{n}") for n in numbers if n <= count], []
+        return [
+            Sample(f"{n:04}", f"{path}::images/{n}", f"{path}::labels/{n}") for n in numbers if n <= count
+        ], []
 
     def digests(self, places: Iterable[str], hashes: Hashes) -> dict[str, str]:
         files = sorted(hashes.of(str(self.file(name)) for name in (DATA, MAPPING)).values())
@@ -64,4 +66,6 @@ class Reader(Rooms):
         return self.data["images"].shape[:1:-1]
 
     def read_mask(self, sample: Sample) -> Labels:
-        return self.legend.translate(self.to_13[np.ascontiguousarray(self.data["labels"][int(sample.name) - 1].T)])
+        return self.legend.translate(
+            self.to_13[np.ascontiguousarray(self.data["labels"][int(sample.name) - 1].T)]
+        )

@@ -46,7 +46,9 @@ class Reader(Rooms):
         first, found = int(digest(trajectory), 16), list[Sample]()
         for turn in range(len(TRAJECTORY_FRAMES)):
             frame = TRAJECTORY_FRAMES[(first + turn * STRIDE) % len(TRAJECTORY_FRAMES)]
-            photo, mask = (f"{self.root}/{trajectory}/{kind}" for kind in (f"photo/{frame}.jpg", f"instance/{frame}.png"))
+            photo, mask = (
+                f"{self.root}/{trajectory}/{kind}" for kind in (f"photo/{frame}.jpg", f"instance/{frame}.png")
+            )
             if os.path.exists(photo):
                 found.append(Sample(f"{trajectory}/{frame}", photo, mask if os.path.exists(mask) else None))
             if len(found) == count:

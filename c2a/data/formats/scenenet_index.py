@@ -43,6 +43,8 @@ def read_index(path: Path) -> dict[str, dict[int, str]]:
     except message.DecodeError:
         raise UserError(f"{path} is cut short or is not SceneNet's protobuf. Download it again.") from None
     return {
-        each.render_path: {one.id: one.wordnet_id.lstrip("0") for one in each.instances if one.type != BACKGROUND}
+        each.render_path: {
+            one.id: one.wordnet_id.lstrip("0") for one in each.instances if one.type != BACKGROUND
+        }
         for each in root.trajectories
     }

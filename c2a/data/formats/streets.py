@@ -40,7 +40,8 @@ CLASSES = {
 class Streets(Download):
     raw_values = range(35)
     subsets: ClassVar = {
-        str(size): [name for name, street in CLASSES.items() if street.smallest_set <= size] for size in (16, 13)
+        str(size): [name for name, street in CLASSES.items() if street.smallest_set <= size]
+        for size in (16, 13)
     }
 
     @property

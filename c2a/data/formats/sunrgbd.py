@@ -25,7 +25,9 @@ class Reader(Rooms):
 
     @property
     def splits(self) -> list[str]:
-        return [split for split, name in ARCHIVES.items() if self.locate(f"SUNRGBD-{name}_images")] or ["train"]
+        return [split for split, name in ARCHIVES.items() if self.locate(f"SUNRGBD-{name}_images")] or [
+            "train"
+        ]
 
     def find(self, split: str) -> Scan:
         images = self.require(f"SUNRGBD-{ARCHIVES[split]}_images")

@@ -55,7 +55,9 @@ class Reader(Format):
     @cached_property
     def classes(self) -> Mapping[str, Values]:
         pascal = {name: [index] for index, name in enumerate(PASCAL.split())}
-        mapped = {name: values for name, values in self.label_map.items() if values[0] not in self.declared.ignore}
+        mapped = {
+            name: values for name, values in self.label_map.items() if values[0] not in self.declared.ignore
+        }
         return self.declared.classes or mapped or pascal
 
     @cached_property
@@ -67,7 +69,9 @@ class Reader(Format):
     def lists(self) -> dict[str, list[Path]]:
         declared = {split: getattr(self.declared, split) for split in ("train", "val")}
         if any(declared.values()):
-            return {split: [self.root / LISTS / f"{each.list}.txt"] for split, each in declared.items() if each}
+            return {
+                split: [self.root / LISTS / f"{each.list}.txt"] for split, each in declared.items() if each
+            }
         found = {path.stem.lower(): path for path in sorted((self.root / LISTS).glob("[!.]*.txt"))}
         val = [path for name, path in found.items() if name.startswith("val")]
         others = [path for name, path in found.items() if not name.startswith(("val", "test"))]
@@ -88,14 +92,24 @@ class Reader(Format):
                 f" them there. The root holds {IMAGES}/, {MASKS}/ and {LISTS}/."
             )
         names = (self.listed(split) or set(images)) - (self.listed("val") if split == "train" else set())
-        faults = [f"{self.root / LISTS} lists {name}, which is not in {IMAGES}. Add it." for name in names - set(images)]
+        faults = [
+            f"{self.root / LISTS} lists {name}, which is not in {IMAGES}. Add it."
+            for name in names - set(images)
+        ]
         found = sorted(names.intersection(images))
         kept = parallel_map(self.unless_blank, [masks.get(name) for name in found])
-        return [Sample(name, images[name], mask) for name, mask in zip(found, kept, strict=True)], sorted(faults)
+        return [Sample(name, images[name], mask) for name, mask in zip(found, kept, strict=True)], sorted(
+            faults
+        )
 
     def unless_blank(self, mask: str | None) -> str | None:
         """CVAT writes a black mask for each image that nobody has labelled yet."""
-        if mask and self.label_map and self.declared.empty == "unlabelled" and os.path.getsize(mask) < BLANK_BYTES:
+        if (
+            mask
+            and self.label_map
+            and self.declared.empty == "unlabelled"
+            and os.path.getsize(mask) < BLANK_BYTES
+        ):
             with opened(mask) as picture:
                 return mask if picture.convert("RGB").getbbox() else None
         return mask
@@ -107,7 +121,9 @@ class Reader(Format):
         def numbered(values: Values) -> list[int | str]:
             return [positions.get(str(value), value) for value in values]
 
-        return Legend({name: numbered(values) for name, values in self.classes.items()}, numbered(self.ignore))
+        return Legend(
+            {name: numbered(values) for name, values in self.classes.items()}, numbered(self.ignore)
+        )
 
     def read_mask(self, sample: Sample) -> Labels:
         """With a label map, a grey mask holds positions in it."""

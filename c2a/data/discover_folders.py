@@ -1,0 +1,170 @@
+"""Works out where a folder keeps its images and masks, and which values the masks hold."""
+
+import glob
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from c2a.config.datasets import MAX_CLASSES, Dataset, Split
+from c2a.data.formats import folder
+from c2a.data.images import find_images, opened
+from c2a.data.masks import MAX_STRAY_SHARE, Legend
+from c2a.data.parallel import parallel_map
+from c2a.errors import UserError
+
+MASK_FOLDER = re.compile(
+    r"(?i)(.*[ _-])?(masks?|labels?|annotations?|anns?|gt|ground.?truth|seg\w*)([ _-].*)?"
+)
+SPLIT_OF = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+}
+Parts = tuple[str, ...]
+
+
+def split_of(parts: Parts) -> str:
+    words = [word for part in parts for word in re.split("[ _-]", part.lower())]
+    return next((SPLIT_OF[word] for word in words if word in SPLIT_OF), "train")
+
+
+def mask_folders(folders: set[Parts]) -> set[Parts]:
+    """Each ends at the part that marks it as masks, or at a split's name just below that."""
+    found = set()
+    for parts in folders:
+        marks = [at for at, part in enumerate(parts) if MASK_FOLDER.fullmatch(part)]
+        if marks and not re.search("(?i)image|img", parts[marks[-1]]):
+            below = parts[marks[-1] + 1 : marks[-1] + 2]
+            found.add(parts[: marks[-1] + 1 + bool(below and below[0].lower() in SPLIT_OF)])
+    return found
+
+
+def stems(root: Path, parts: Parts, skip: set[Parts]) -> set[str]:
+    home, skipped = root.joinpath(*parts), frozenset(os.path.realpath(root.joinpath(*each)) for each in skip)
+    return {os.path.splitext(os.path.relpath(path, home))[0] for path in find_images(home, skipped)}
+
+
+def partner(root: Path, masks: Parts, all_masks: set[Parts]) -> Parts:
+    """The folder of images whose names the masks have."""
+    at = max(at for at, part in enumerate(masks) if MASK_FOLDER.fullmatch(part))
+    names = stems(root, masks, set())
+    names |= {name.removesuffix(end) for name in names for end in (*folder.USUAL_SUFFIXES, Path(name).suffix)}
+    siblings = [(path.name,) for path in sorted(root.joinpath(*masks[:at]).iterdir()) if path.is_dir()]
+    options = {(*masks[:at], *middle, *masks[at + 1 :]) for middle in (*siblings, ())} - all_masks
+    shared = {option: len(names & stems(root, option, all_masks)) for option in sorted(options)}
+    best = [option for option, count in shared.items() if count and count == max(shared.values())]
+    if not best:
+        raise UserError(
+            f"no folder beside {root.joinpath(*masks)} has images of its masks' names. Name them alike."
+        )
+    if best[1:]:
+        raise ambiguous(f"{root.joinpath(*masks)} fits several folders of images", best)
+    return best[0]
+
+
+def ambiguous(cause: str, choices: list[Parts]) -> UserError:
+    return UserError(
+        f"{cause}: {', '.join('/'.join(each) or '.' for each in choices)}. Move the others away, or run `c2a init`"
+        " without --from and name the right ones under `train` in params.yaml."
+    )
+
+
+def pattern(folders: list[Parts]) -> str:
+    """One path, or a glob for several that differ in some parts."""
+    if len(set(folders)) == 1:
+        return "/".join(folders[0]) or "."
+    if len(set(map(len, folders))) > 1:
+        raise ambiguous("the folders lie at different depths", folders)
+    columns = zip(*folders, strict=True)
+    return "/".join(
+        glob.escape(names[0]) if len(set(names)) == 1 else f"{glob.escape(os.path.commonprefix(names))}*"
+        for names in columns
+    )
+
+
+def find_splits(root: Path) -> dict[str, dict[str, str]]:
+    paths = [Path(path).relative_to(root) for path in find_images(root)]
+    if not paths:
+        raise UserError(f"{root} holds no images. Give the folder that holds your images and their labels.")
+    masks = mask_folders({path.parent.parts for path in paths})
+    if not masks:
+        if not any(path.stem.endswith(folder.USUAL_SUFFIXES[1:]) for path in paths):
+            raise UserError(
+                f"{root} holds images but no labels that c2a knows: a COCO file, labelme files, a VOC export, a"
+                " folder named masks or labels, or names ending in _mask. `c2a suggest` says which to label."
+            )
+        return {"train": {"images": ".", "masks": "."}}
+    pairs = {each: partner(root, each, masks) for each in sorted(masks)}
+    for images, count in Counter(pairs.values()).items():
+        if count > 1:
+            rivals = [each for each in pairs if pairs[each] == images]
+            raise ambiguous(f"several folders hold masks of {root.joinpath(*images)}", rivals)
+    by_split = {
+        split: [each for each in pairs if split_of(each) == split] for split in ("train", "val", "test")
+    }
+    by_split["train"] = by_split["train"] or by_split.pop("val") or by_split.pop("test")
+    return {
+        split: {"images": pattern([pairs[each] for each in own]), "masks": pattern(own)}
+        for split in ("train", "val")
+        if (own := by_split.get(split))
+    }
+
+
+def mask_values(masks: list[str]) -> dict[int | str, float]:
+    """The values that are no strays, with their shares. Palettes are read by colour if their indices disagree."""
+    palettes: dict[int, set[tuple[int, ...]]] = {}
+    has_colours = False
+    for path in masks:
+        with opened(path) as mask:
+            has_colours |= len(mask.getbands()) >= 3
+            levels = mask.getpalette() or []
+            for _, index in (mask.getcolors() or []) if mask.mode == "P" else []:
+                palettes.setdefault(index, set()).add(tuple(levels[3 * index : 3 * index + 3]))
+    legend, counts = Legend({}, []), Counter[str]()
+    legend.by_colour = any(len(each) > 1 for each in palettes.values()) or (has_colours and bool(palettes))
+    for _, found in parallel_map(legend.read, masks):
+        counts.update(found)
+    kept, budget = dict(counts), MAX_STRAY_SHARE * counts.total()
+    is_coloured = any(value.startswith('"') for value in counts)
+    for value, count in counts.most_common()[::-1]:
+        # Blended edges leave many rare colours, but a rare number is a small class.
+        if (is_coloured or len(counts) > 32) and count < budget / 10 and len(kept) > 2:
+            budget -= count
+            del kept[value]
+    if len(kept) > MAX_CLASSES:
+        raise UserError(
+            f"masks such as {masks[0]} hold {len(kept)} values. Export them without smoothed edges."
+        )
+    grey = '"#{0:02X}{0:02X}{0:02X}"'.format
+    named = {
+        grey(int(v)) if is_coloured and v.isdecimal() and int(v) < 256 else v: n for v, n in kept.items()
+    }
+    return {int(v) if v.isdecimal() else v.strip('"'): count / counts.total() for v, count in named.items()}
+
+
+def declare_folder(root: Path) -> tuple[dict[str, Any], list[str]]:
+    splits = find_splits(root)
+    layout = {name: Split(**each) for name, each in splits.items()}
+    reader = folder.Reader("mine", Dataset.model_construct(root=str(root), **layout))  # type: ignore[arg-type]
+    shares = mask_values([each.mask for split in splits for each in reader.samples(split) if each.mask])
+    numbers = [value for value in shares if isinstance(value, int) and value != 255]
+    ignore = [255] if 255 in shares and len(numbers) > 1 and max(numbers) < 64 else []
+    values = sorted(
+        (value for value in shares if value not in ignore), key=lambda each: (isinstance(each, str), each)
+    )
+    if len(values) < 2:
+        raise UserError(
+            f"the masks in {root} hold only the value {values[0] if values else 'void'}. Label more."
+        )
+    classes = {f"class_{str(value).lstrip('#')}": value for value in values}
+    notes = [
+        f"{name} is the value {value}: {shares[value]:.1%} of the pixels." for name, value in classes.items()
+    ]
+    notes += ["255 is taken to mean unlabelled."] * bool(ignore)
+    notes.append("Rename the classes, and move any value that means unlabelled to `ignore`.")
+    return {**splits, "classes": classes, "ignore": ignore}, notes

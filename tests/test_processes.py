@@ -1,0 +1,67 @@
+"""One job on two processes, and several jobs on several GPUs."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Barrier
+
+import numpy as np
+import psutil
+from safetensors.numpy import load_file
+
+from c2a.job import Job
+from c2a.pipeline.launch import Launcher
+from tests.projects import ENVIRONMENT, Project
+
+
+def test_two_processes_match_one_and_resume_after_one_is_killed(project, tmp_path_factory):
+    project.set(optimiser={"name": "sgd", "lr": 0.01, "head_lr": 0.01}, methods__c2a={"temperature": 0.1})
+    project.set(train={"steps": 12, "checkpoint_every": 2}).run()
+    pair = Project(shutil.copytree(project.root, tmp_path_factory.mktemp("pair") / "p"), project.params)
+    for folder in ("results", ".c2a/store/train"):
+        shutil.rmtree(pair.root / folder)
+    pair.set(train__processes=2)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(["snakemake", "--cores=2"], cwd=pair.root, env=ENVIRONMENT, **quiet) as run:
+        while not list(pair.root.glob(".c2a/work/train/*/scratch/checkpoint.pt")):
+            assert run.poll() is None
+            time.sleep(0.01)
+        (second,) = (
+            each for each in psutil.Process(run.pid).children(True) if each.environ().get("RANK") == "1"
+        )
+        os.kill(second.pid, signal.SIGKILL)
+    assert run.returncode and not list(pair.root.glob(".c2a/store/train/*"))
+    assert len(re.findall("Resuming at step", pair.command("snakemake", "--cores=2"))) == 1
+    start = load_file(next(Path().glob("results/pretrain/*/*/model.safetensors")))
+    one, two = load_file(project.model), load_file(pair.model)
+    for name, weights in one.items():
+        np.testing.assert_allclose(
+            two[name], weights, atol=0.01 * np.abs(weights - start[name]).max() + 1e-7, err_msg=name
+        )
+    for curve in ("losses.csv", "clusters.csv"):
+        alone, together = (
+            np.loadtxt(each.model.with_name(curve), delimiter=",", skiprows=1) for each in (project, pair)
+        )
+        np.testing.assert_allclose(together, alone, rtol=1e-3, atol=1e-6)
+
+
+def test_parallel_jobs_each_get_their_own_gpus(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"CUDA_VISIBLE_DEVICES": "2,5,7"})
+    given, both_running = [], Barrier(2, timeout=10)
+
+    def start(command, env):
+        given.append(env["CUDA_VISIBLE_DEVICES"].split(","))
+        both_running.wait()
+        return subprocess.CompletedProcess(command, 0)
+
+    monkeypatch.setattr(subprocess, "run", start)
+    launcher = Launcher()
+    jobs = [Job("train", "abc", ["c2a.stages.train"], "", {}, {}, {"processes": count}) for count in (1, 2)]
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(lambda job: launcher.run(job, 2, job.local["processes"], "log"), jobs)) == [0, 0]
+    assert sorted(map(len, given)) == [1, 2] and sorted(given[0] + given[1]) == ["2", "5", "7"]

@@ -1,0 +1,110 @@
+"""The page, the tables, and the cache's housekeeping."""
+
+import csv
+import json
+import re
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics import normalized_mutual_info_score
+
+from c2a.inference.metrics import confusion
+from c2a.job import STORE, WORK
+from c2a.pipeline.store import lock
+from c2a.report.tables import agreement
+from tests.projects import command
+
+HOSTILE = "=<script>a_b & $1%\\"
+
+
+def table(name):
+    return list(
+        csv.DictReader(next(Path("results/report/tables").glob(f"*/{name}.csv")).read_text().splitlines())
+    )
+
+
+def test_tables_give_the_mean_and_spread_over_seeds(project):
+    project.set(grid={"method": ["target_only", "c2a"], "shots": [1, 2], "seed": [0, 1]}).run()
+    assert len(rows := table("scores")) == 4
+    for row in rows:
+        runs = [
+            run
+            for run in project.runs.values()
+            if (run["method"], run["shots"]) == (row["Method"], int(row["Labels"]))
+        ]
+        own = [run["miou"] for run in runs]
+        assert row["Seeds"] == "2"
+        assert (float(row["mIoU"]), float(row["mIoU sd"])) == pytest.approx(
+            (statistics.mean(own), statistics.stdev(own)), abs=2e-3
+        )
+    assert [row["Method"] for row in table("clusters")] == ["c2a", "c2a"]
+    for chart in (
+        "Score against label count",
+        "Confusion matrix",
+        "What each cluster holds",
+        "Losses over time",
+    ):
+        assert f'alt="{chart}"' in project.report
+    assert all(
+        address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', project.report)
+    )
+
+
+def test_names_stay_text_and_a_class_without_a_shot_is_named(project):
+    project.params["experiments"][f"../{HOSTILE}"] = project.params["experiments"].pop("few")
+    project.set(grid={"method": "target_only"}, datasets__rooms__classes={HOSTILE: 77}).run()
+    assert "<script>" not in project.report
+    assert re.search(r"No shot contains\s+=&lt;script&gt;a_b &amp; \$1%", project.report)
+    assert f"'{HOSTILE}" in table("classes")[0]
+    latex = next(Path("results/report/tables").glob("*/classes.tex")).read_text()
+    assert r"=\textless{}script\textgreater{}a\_b \& \$1\%\textbackslash{}" in latex
+    assert project.model.resolve().is_relative_to(project.root / "results/train")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cluster_agreement_is_scikit_learns(seed):
+    chance = np.random.default_rng(seed)
+    classes = chance.integers(4, size=300)
+    clusters = (classes + chance.integers(3, size=300)) % 5
+    found = agreement(confusion(classes, clusters, 5, 6).tolist())["Normalised mutual information"]
+    assert found == pytest.approx(100 * normalized_mutual_info_score(classes, clusters))
+
+
+def test_test_sets_are_scored_too(project):
+    project.set(
+        grid={"method": "target_only"}, experiments__few={"target": "streets", "test": ["dashcam"]}
+    ).run()
+    assert set(next(iter(project.runs.values()))["test"]["dashcam"]) == {"miou", "pixel_accuracy"}
+
+
+def test_running_one_experiment_keeps_the_others_results(project):
+    alone = {
+        name: {"target": "rooms", "grid": {"method": "target_only", "seed": seed}}
+        for seed, name in enumerate("ab")
+    }
+    project.set(experiments=alone)
+    assert [project.run(experiment=name)["train"] for name in "ab"] == [1, 1]
+    assert list(json.loads(Path("results/metrics.json").read_text())) == ["a", "b"]
+
+
+def test_gc_frees_only_unused_results_and_only_when_confirmed(project):
+    for seed in (0, 1):
+        project.set(grid={"method": "target_only", "shots": 2, "seed": seed}).run()
+    (running := WORK / "train/abc").mkdir()
+    files = {
+        path: path.read_bytes()
+        for top in ("data", "results")
+        for path in Path(top).rglob("*")
+        if path.is_file()
+    }
+    assert "would be freed" in command("c2a", "gc", input="")
+    with lock("project"):
+        assert "another snakemake" in command("c2a", "gc", "--yes", ok=False)
+    assert len(list(STORE.glob("train/*"))) == 2
+    with lock("abc"):
+        assert "1 of train" in command("c2a", "gc", input="y\n")
+    assert len(list(STORE.glob("train/*"))) == 1 and running.exists()
+    assert files == {path: path.read_bytes() for path in files}
+    assert project.run() == {}

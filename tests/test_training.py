@@ -1,0 +1,215 @@
+"""Whole training jobs: what they may read, and how they stop and resume."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.numpy import load_file
+
+from c2a.config.methods import Methods
+from c2a.data.masks import VOID
+from c2a.data.packs import Pack
+from c2a.errors import UserError
+from c2a.job import STORE, WORK
+from c2a.methods import pixadv_uda, univseg
+from c2a.pipeline.runner import explain
+from c2a.training.loop import Trainer
+from tests.projects import save
+from tests.settings import RESNET, VIT
+
+ONE_LABEL_SET = {
+    "experiments__few__target": "dashcam",
+    "methods__pixda": {"select_after": 1, "threshold": 0.1},
+}
+
+
+def weights(project):
+    return {name: (project.root / run["model"]).read_bytes() for name, run in project.runs.items()}
+
+
+def forget_results(project):
+    for folder in (".c2a", "results"):
+        shutil.rmtree(project.root / folder)
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("method", "model"),
+    [(name, RESNET) for name in Methods.model_fields if name not in ("joint", "target_only", "source_only")]
+    + [(name, VIT) for name in ("recommended", "c2a", "pixadv_uda")],
+    ids=lambda each: each if isinstance(each, str) else each["backbone"],
+)
+def test_every_phase_resumes_to_the_same_bits(project, monkeypatch, caplog, method, model):
+    project.set(grid={"method": method, "shots": 2}, model=model, **ONE_LABEL_SET)
+    project.set(
+        train={"steps": 8 if method == "pixda" else 3, "checkpoint_every": 1}, methods__pixadv_uda__rounds=1
+    )
+    monkeypatch.setattr("c2a.stages.report.render", lambda *_: "")
+    project.run()
+    unbroken, save_checkpoint = weights(project), Trainer.save
+
+    def save_and_die(*arguments):
+        save_checkpoint(*arguments)
+        raise Killed
+
+    forget_results(project)
+    monkeypatch.setattr(Trainer, "save", save_and_die)
+    with caplog.at_level("INFO", "c2a"):
+        for _ in range(20):
+            try:
+                project.run()
+                break
+            except Killed:
+                assert not list(project.root.glob(f"{WORK}/*/*/stamp.json"))
+    assert "Resuming at step 2" in caplog.text
+    assert weights(project) == unbroken
+
+
+@pytest.mark.parametrize(("method", "model"), [("c2a", RESNET), ("recommended", VIT)])
+def test_only_the_shots_masks_reach_training(project, method, model):
+    project.set(grid={"method": method, "shots": 2}, model=model).run()
+    before, scores = weights(project), project.runs
+    jobs = project.plan().jobs.values()
+    train = next(job for job in jobs if job.stage == "train")
+    shots = set(Pack(train.parent("labelled_masks")).notes["names"].values())
+    masks = [*Path("data").glob("rooms/masks/*/*"), *Path("data").glob("dashcam/masks/*/*")]
+    used = [path for path in masks if path.match("rooms/masks/train/*") and path.name in shots]
+    for path in set(masks) - set(used):
+        save(path, 3 - np.array(Image.open(path)).clip(max=3))
+    forget_results(project)
+    project.run()
+    assert weights(project) == before and project.runs != scores
+    save(used[0], 3 - np.array(Image.open(used[0])))
+    project.run()
+    assert weights(project) != before
+
+
+def test_the_projection_starts_as_the_pca(project, monkeypatch):
+    from sklearn.decomposition import PCA
+
+    started = {}
+    monkeypatch.setattr(Trainer, "fit", lambda trainer, *_: started.update(method=trainer.method))
+    monkeypatch.setattr("c2a.stages.report.render", lambda *_: "")
+    project.run()
+    with h5py.File(next(STORE.glob("features/*/features.h5"))) as file:
+        cells = file["cells"][()]
+    assert len(cells) == project.params["features"]["cells"]
+    ours = started["method"].projection(torch.tensor(cells)[..., None, None])[..., 0, 0].detach().numpy()
+    theirs = PCA(8).fit_transform(cells.astype(float))
+    np.testing.assert_allclose(ours * np.sign((ours * theirs).sum(0)), theirs, atol=2e-2 * theirs.std())
+    saved = load_file(next(STORE.glob("centres/*/centres.safetensors")))
+    np.testing.assert_array_equal(started["method"].centres.detach(), saved["centres"])
+
+
+def test_a_nan_loss_stops_the_job_and_saves_no_model(project):
+    project.set(
+        grid={"method": "target_only", "shots": 2}, optimiser={"name": "sgd", "lr": 1e30, "head_lr": 1e30}
+    )
+    with pytest.raises(UserError, match=r"NaN.*Lower optimiser\.lr"):
+        project.run()
+    assert not list(project.root.rglob("model.safetensors"))
+
+
+def test_selection_shrinks_the_pool_until_the_phase_ends(project):
+    project.set(grid={"method": "pixda", "shots": 2}, **ONE_LABEL_SET)
+    project.set(train__steps=40, methods__pixda={"threshold": 0.4, "distil_steps": 0}).run()
+    rows = list(csv.DictReader(project.model.with_name("counts.csv").read_text().splitlines()))
+    # An untrained discriminator scores log 2: above 0.4 after one pass of three steps, below 0.8 after two.
+    assert [(row["step"], row["source pool"]) for row in rows] == [("5", "6"), ("6", "6")]
+    assert "source pool&#39;s size" in project.report or "source pool's size" in project.report
+
+
+def test_pseudo_labels_keep_what_reaches_its_class_median(project, monkeypatch):
+    begin, seen = pixadv_uda.Objective.begin, []
+
+    def compare(method, data, scratch):
+        begin(method, data, scratch)
+        stream = data.streams["unlabelled"]
+        if method.has_pseudo_labels:
+            p = torch.cat(
+                [method.whole_logits(stream.whole(name, method.device)) for name in stream.names]
+            ).softmax(1)
+            confidence, expected = p.max(1).values.half(), p.argmax(1)
+            for label in expected.unique():
+                own = expected == label
+                expected[own & (confidence < min(confidence[own].median(), 0.9))] = VOID
+            np.testing.assert_array_equal([stream.masks[name] for name in stream.names], expected)
+            seen.append((expected == VOID).float().mean())
+
+    monkeypatch.setattr(pixadv_uda.Objective, "begin", compare)
+    ran = project.set(grid={"method": "pixadv_uda"}, **ONE_LABEL_SET).run()
+    assert len(seen) == 2 and all(0.2 < share <= 0.5 for share in seen)
+    assert ran["train"] == ran["evaluate"] == len(project.runs) == 3
+
+
+def test_univseg_takes_class_means_from_as_many_source_labels_as_shots(project, monkeypatch):
+    begin, seen = univseg.Objective.begin, []
+
+    def compare(method, data, scratch):
+        begin(method, data, scratch)
+        stream = data.streams["source"]
+        batches = [stream.whole(name, method.device) for name in stream.names]
+        cells = torch.cat([method.embedding(method.network.encoder(each.inputs)) for each in batches])
+        labels = torch.cat([each.masks[:, 4::8, 4::8] for each in batches])
+        mean = cells.permute(0, 2, 3, 1)[labels == 1].mean(0)
+        seen.append((len(batches), torch.cosine_similarity(mean, method.means("source")[1], 0).item()))
+
+    monkeypatch.setattr(univseg.Objective, "begin", compare)
+    project.set(grid={"method": "univseg", "shots": 2}).run()
+    assert seen == [(2, pytest.approx(1))]
+
+
+@pytest.mark.parametrize("method", ["pixda", "fda", "naae", "source_only", "pixadv_uda"])
+def test_a_method_of_one_label_set_names_the_classes_that_differ(project, method):
+    with pytest.raises(UserError, match=r"only 'streets' has sky, road.*only 'rooms' has wall, floor"):
+        project.set(grid={"method": method}).plan()
+
+
+def test_the_same_classes_in_another_order_are_one_label_set(project):
+    project.set(grid={"method": "source_only"}, **ONE_LABEL_SET).run()
+    before, classes = weights(project), project.params["datasets"]["streets"]["classes"]
+    project.params["datasets"]["streets"]["classes"] = dict(reversed(classes.items()))
+    assert project.set().run()["train"] == 1
+    assert weights(project) == before
+
+
+def test_runs_share_their_source_pretraining(project):
+    jobs = project.set(grid={"method": ["finetune", "pixda"], "shots": [1, 2]}, **ONE_LABEL_SET).plan().jobs
+    assert sum(job.stage == "pretrain" for job in jobs.values()) == 1
+
+
+@pytest.mark.parametrize("method", Methods.model_fields)
+def test_every_method_runs_on_a_frozen_transformer(project, monkeypatch, method):
+    monkeypatch.setattr("c2a.stages.report.render", lambda *_: "")
+    project.set(grid={"method": method, "shots": 2}, model=VIT, train__steps=2, **ONE_LABEL_SET).run()
+    assert all(0 < run["pixel_accuracy"] <= 100 for run in project.runs.values())
+
+
+def test_running_out_of_memory_or_disk_names_the_remedy():
+    with pytest.raises(RuntimeError) as failure:
+        torch.empty(2**50)
+    assert "`batch`" in explain(failure.value, "train")
+    assert "model.short_side" in explain(torch.OutOfMemoryError("CUDA out of memory."), "evaluate")
+    assert "disk is full" in explain(OSError(28, "No space left on device"), "embed")
+    assert explain(KeyError("a bug"), "train") is None
+
+
+def test_a_full_disk_leaves_nothing_that_counts_as_done(project, monkeypatch):
+    def fill(path, *_):
+        path.write_bytes(b"half a model")
+        raise OSError(28, "No space left on device")
+
+    project.set(grid={"method": "target_only", "shots": 2})
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr("c2a.stages.train.save_model", fill)
+        project.run()
+    assert not list(STORE.glob("train/*"))
+    assert project.run() == {"train": 1, "evaluate": 1, "report": 1}
