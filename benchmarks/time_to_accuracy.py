@@ -55,8 +55,14 @@ def train(project: Path, cores: int) -> dict[str, float]:
     return clock["marks"]
 
 
-def score(project: Path, mark: str) -> float:
-    """The mIoU on `val` of the final model, or of a checkpoint's teacher."""
+def score_final(project: Path, cores: int) -> float:
+    subprocess.run(["snakemake", f"--cores={cores}"], cwd=project, check=True)
+    (runs,) = json.loads((project / "results/metrics.json").read_text()).values()
+    return next(iter(runs.values()))["miou"]
+
+
+def score_checkpoint(project: Path, mark: str) -> float:
+    """The mIoU of its teacher, which is the method's result."""
     import torch
 
     import c2a
@@ -65,10 +71,9 @@ def score(project: Path, mark: str) -> float:
     from c2a.inference.metrics import confusion, scores
 
     segmenter = c2a.load(next(project.glob("results/train/*/*/model.safetensors")))
-    if mark != "final":
-        state = torch.load(project / mark, "cpu", weights_only=True)["method"]
-        teacher = {name.removeprefix("teacher."): each for name, each in state.items() if "teacher." in name}
-        segmenter.network.load_state_dict(teacher, strict=False)
+    state = torch.load(project / mark, "cpu", weights_only=True)["method"]
+    teacher = {name.removeprefix("teacher."): each for name, each in state.items() if "teacher." in name}
+    segmenter.network.load_state_dict(teacher)
     dataset = open_dataset("nyuv2", read_datasets(project / "params.yaml")["nyuv2"])
     matrices = (
         confusion(dataset.labels(sample)[0], segmenter.predict(sample.image), len(segmenter.classes))
@@ -103,7 +108,12 @@ def main() -> None:
         for mark, seconds in reversed(train(project, arguments.cores).items()):
             curves = json.loads(times.read_text()) if times.exists() else {}
             if mark not in curves.setdefault(method, {}):
-                curves[method][mark] = [round(seconds / 60, 1), round(score(project, mark), 1)]
+                miou = (
+                    score_final(project, arguments.cores)
+                    if mark == "final"
+                    else score_checkpoint(project, mark)
+                )
+                curves[method][mark] = [round(seconds / 60, 1), round(miou, 1)]
                 write_json(times, curves, indent=1)
     draw(curves, arguments.folder / "time_to_accuracy.svg")
     print(json.dumps({method: sorted(points.values()) for method, points in curves.items()}))

@@ -88,7 +88,8 @@ def labelme():
 def cvat_voc():
     write(
         "d/labelmap.txt",
-        "\ufeff# label:color_rgb:parts:actions\r\nbackground:0,0,0::\r\nleaf:0,200,0::\r\nspot:250,50,83::\r\n",
+        "\ufeff# label:color_rgb:parts:actions\r\n"
+        "background:0,0,0::\r\nleaf:0,200,0::\r\nspot:250,50,83::\r\n",
     )
     write("d/ImageSets/Segmentation/default.txt", "a b\nb\n")
     save("d/SegmentationClass/a b.png", RGB[TRUTH])
@@ -199,7 +200,8 @@ def test_a_folders_layout_and_classes_are_found(here, image, mask, coloured):
         save(Path("d", image.format(name)), noise(*SIZE))
         save(Path("d", mask.format(name)), RGB[TRUTH] if coloured else TRUTH)
     dataset, _ = init()
-    assert len(samples := dataset.samples("train")) == 2
+    samples = dataset.samples("train")
+    assert len(samples) == 2
     for sample in samples:
         np.testing.assert_array_equal(dataset.labels(sample)[0], TRUTH)
 

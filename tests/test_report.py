@@ -27,7 +27,8 @@ def table(name):
 
 def test_tables_give_the_mean_and_spread_over_seeds(project):
     project.set(grid={"method": ["target_only", "c2a"], "shots": [1, 2], "seed": [0, 1]}).run()
-    assert len(rows := table("scores")) == 4
+    rows = table("scores")
+    assert len(rows) == 4
     for row in rows:
         runs = [
             run

@@ -21,7 +21,7 @@ class Finding(NamedTuple):
 
 
 def inspect(dataset: Format, sample: Sample) -> Finding:
-    pixels, strays, faults = np.zeros(256, np.int64), Counter[str](), []
+    pixels, strays, faults = np.zeros(256, np.int64), Counter[str](), list[str]()
     with noting(faults):
         dataset.image(sample)
     with noting(faults):
@@ -56,7 +56,7 @@ def check_split(dataset: Format, split: str) -> tuple[dict[str, Any], list[str]]
 
 def check_datasets(declarations: dict[str, Dataset]) -> tuple[dict[str, dict[str, Any]], list[str]]:
     counts: dict[str, dict[str, Any]] = {name: {} for name in declarations}
-    faults = []
+    faults: list[str] = []
     for name, declared in declarations.items():
         splits: list[str] = []
         with noting(faults):

@@ -17,7 +17,8 @@ LOOKED_AT = 20
 
 def formats_in(root: Path) -> dict[str, Path]:
     """Each format found, with its root."""
-    found = {"voc": path.parent for pattern in ("*/*/", "*/", "") for path in root.glob(pattern + voc.MASKS)}
+    masks = next((path for depth in range(3) for path in root.glob("*/" * depth + voc.MASKS)), None)
+    found = {"voc": masks.parent} if masks else {}
     if any(coco.is_coco(path) for place in coco.PLACES for path in root.glob(place)):
         found["coco"] = root
     if any(b'"shapes"' in Path(path).read_bytes() for path in find_files(root, frozenset({".json"}))):
@@ -41,7 +42,8 @@ def declare_drawn(root: Path, kind: str) -> tuple[dict[str, Any], list[str]]:
     is_void = covered > NEARLY_COVERED and len(names) > 1 and "background" not in names
     choice, other = ("void", "background") if is_void else ("background", "void")
     meaning = "unlabelled" if is_void else "the class background"
-    note = f"Shapes cover {covered:.0%} of the pixels, so the rest count as {meaning}. If not, set `uncovered: {other}`."
+    note = f"Shapes cover {covered:.0%} of the pixels, so the rest count as {meaning}."
+    note += f" If that is wrong, set `uncovered: {other}`."
     return declared | {"classes": names, "uncovered": choice}, [note]
 
 

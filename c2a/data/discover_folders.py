@@ -7,6 +7,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from c2a.config.datasets import MAX_CLASSES, Dataset, Split
 from c2a.data.formats import folder
 from c2a.data.images import find_images, opened
@@ -69,8 +71,8 @@ def partner(root: Path, masks: Parts, all_masks: set[Parts]) -> Parts:
 
 def ambiguous(cause: str, choices: list[Parts]) -> UserError:
     return UserError(
-        f"{cause}: {', '.join('/'.join(each) or '.' for each in choices)}. Move the others away, or run `c2a init`"
-        " without --from and name the right ones under `train` in params.yaml."
+        f"{cause}: {', '.join('/'.join(each) or '.' for each in choices)}. Move the others away, or run"
+        " `c2a init` without --from and name the right ones under `train` in params.yaml."
     )
 
 
@@ -80,11 +82,12 @@ def pattern(folders: list[Parts]) -> str:
         return "/".join(folders[0]) or "."
     if len(set(map(len, folders))) > 1:
         raise ambiguous("the folders lie at different depths", folders)
-    columns = zip(*folders, strict=True)
-    return "/".join(
-        glob.escape(names[0]) if len(set(names)) == 1 else f"{glob.escape(os.path.commonprefix(names))}*"
-        for names in columns
-    )
+    return "/".join(wildcard(list(names)) for names in zip(*folders, strict=True))
+
+
+def wildcard(names: list[str]) -> str:
+    start = os.path.commonprefix(names)  # noqa: RUF071 (letters are meant, not folders)
+    return glob.escape(start) + "*" * (len(set(names)) > 1)
 
 
 def find_splits(root: Path) -> dict[str, dict[str, str]]:
@@ -95,8 +98,9 @@ def find_splits(root: Path) -> dict[str, dict[str, str]]:
     if not masks:
         if not any(path.stem.endswith(folder.USUAL_SUFFIXES[1:]) for path in paths):
             raise UserError(
-                f"{root} holds images but no labels that c2a knows: a COCO file, labelme files, a VOC export, a"
-                " folder named masks or labels, or names ending in _mask. `c2a suggest` says which to label."
+                f"{root} holds images but no labels that c2a knows: a COCO file, labelme files, a VOC"
+                " export, a folder named masks or labels, or names that end in _mask. Label some images;"
+                " `c2a suggest` says which."
             )
         return {"train": {"images": ".", "masks": "."}}
     pairs = {each: partner(root, each, masks) for each in sorted(masks)}
@@ -116,14 +120,14 @@ def find_splits(root: Path) -> dict[str, dict[str, str]]:
 
 
 def mask_values(masks: list[str]) -> dict[int | str, float]:
-    """The values that are no strays, with their shares. Palettes are read by colour if their indices disagree."""
+    """The values that are no strays, with their shares. Palettes that disagree are read by colour."""
     palettes: dict[int, set[tuple[int, ...]]] = {}
     has_colours = False
     for path in masks:
         with opened(path) as mask:
             has_colours |= len(mask.getbands()) >= 3
             levels = mask.getpalette() or []
-            for _, index in (mask.getcolors() or []) if mask.mode == "P" else []:
+            for index in np.flatnonzero(mask.histogram()).tolist() if mask.mode == "P" else []:
                 palettes.setdefault(index, set()).add(tuple(levels[3 * index : 3 * index + 3]))
     legend, counts = Legend({}, []), Counter[str]()
     legend.by_colour = any(len(each) > 1 for each in palettes.values()) or (has_colours and bool(palettes))

@@ -130,7 +130,7 @@ def as_rgb(image: str | os.PathLike[str] | Image.Image | np.ndarray) -> np.ndarr
         )
     planes = planes[..., :3] if planes.shape[2] >= 3 else planes[..., :1]
     planes = planes if planes.dtype == np.uint8 else eight_bits(planes)
-    return np.require(planes.repeat(3, 2) if planes.shape[2] == 1 else planes, requirements="CW")
+    return np.require(planes.repeat(3, 2) if planes.shape[2] == 1 else planes, requirements=["C", "W"])
 
 
 def eight_bits(values: np.ndarray) -> np.ndarray:

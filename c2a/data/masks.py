@@ -68,7 +68,7 @@ class Legend:
         self, codes: np.ndarray, clear: np.ndarray | None = None
     ) -> tuple[np.ndarray, Counter[str]]:
         if codes.dtype == np.uint8:  # several times as fast as NumPy's indexing
-            looked_up = bytearray(codes.tobytes()).translate(self.table[:256] ^ np.uint8(UNDECLARED))
+            looked_up = bytearray(codes.tobytes()).translate(bytes(self.table[:256] ^ UNDECLARED))
             labels = np.frombuffer(looked_up, np.uint8).reshape(codes.shape)
         else:
             labels = self.table[codes] ^ np.uint8(UNDECLARED)
@@ -87,7 +87,7 @@ class Legend:
 
 
 def count_labels(labels: np.ndarray) -> np.ndarray:
-    """Pixels of each of the 256 values. Unlike NumPy's, this count neither copies nor holds other threads up."""
+    """Pixels of each of the 256 values. NumPy's count would first copy them into 64 bits."""
     return np.array(Image.fromarray(labels).histogram())
 
 

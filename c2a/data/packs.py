@@ -1,7 +1,6 @@
 """HDF5 packs: arrays of any shape by name, read one window at a time."""
 
 import json
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -17,10 +16,12 @@ def write_pack(
 ) -> None:
     """`notes` is asked last, so it can describe what went by."""
     folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f".{FILE}"
+    draft, places = folder / f".{FILE}", {}
     with h5py.File(draft, "w", locking=False) as file:
         for name, array in arrays:
-            file.create_dataset(name, data=array)
+            stored = file.create_dataset(name, data=array)
+            places[name] = array.dtype.str, stored.id.get_offset(), array.shape
+        file["places"] = json.dumps(places, sort_keys=True)  # quicker to ask than HDF5 is
         file["notes"] = json.dumps(notes())
     draft.replace(folder / FILE)
 
@@ -29,22 +30,13 @@ class Pack:
     """Arrays are named by their image's content hash, so that images, masks and maps pair by name."""
 
     def __init__(self, folder: Path) -> None:
-        self.path = folder / FILE
-        self.handles: dict[int, h5py.File] = {}
-        self.notes: dict[str, Any] = json.loads(self.file["notes"][()])
-        self.names: list[str] = [name for name in self.file if name != "notes"]
-
-    @property
-    def file(self) -> h5py.File:
-        # An HDF5 handle cannot cross into a loader's worker process.
-        if os.getpid() not in self.handles:
-            self.handles[os.getpid()] = h5py.File(self.path, locking=False)
-        return self.handles[os.getpid()]
+        self.path = str((folder / FILE).absolute())
+        with h5py.File(self.path, locking=False) as file:
+            self.notes: dict[str, Any] = json.loads(file["notes"][()])
+            self.places = json.loads(file["places"][()])
+        self.names: list[str] = list(self.places)
 
     def __getitem__(self, name: str) -> np.ndarray:
-        """A view on the file, so that a crop reads only its own pages."""
-        stored = self.file[name]
-        return np.memmap(self.path, stored.dtype, "c", stored.id.get_offset(), stored.shape).view(np.ndarray)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"handles": {}}
+        """A view on the file, so that a crop reads only its own pages, and they are let go with it."""
+        dtype, offset, shape = self.places[name]
+        return np.memmap(self.path, dtype, "c", offset, tuple(shape)).view(np.ndarray)

@@ -21,7 +21,9 @@ class MapCache:
         self, model: dict[str, Any], precision: str, weights: str | None = None, mapper: Mapper | None = None
     ) -> None:
         """`model` has a weights file's hash where `weights` has its path."""
-        self.model = Encoding(**{key: model[key] for key in Encoding.model_fields} | {"weights": weights})
+        self.model = Encoding.model_validate(
+            {key: model[key] for key in Encoding.model_fields} | {"weights": weights}
+        )
         self.precision, self.mapper = precision, mapper
         self.marker = digest([model, precision, code_digest(__name__, "c2a.data.images")]) + ".encoding"
         self.known: dict[str, Pack] = {}

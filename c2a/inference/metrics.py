@@ -44,7 +44,7 @@ def scores(matrix: np.ndarray) -> dict[str, Any]:
 
 
 def interval(per_image: list[np.ndarray]) -> list[float] | None:
-    """Where 95% of the mIoUs lie when the images, given by their `overlaps`, are drawn again with replacement."""
+    """Where 95% of the mIoUs lie when the images, given by their `overlaps`, are resampled."""
     if (count := len(per_image)) < 2:
         return None
     weights = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)

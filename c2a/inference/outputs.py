@@ -117,7 +117,7 @@ class Labelme(Masks):
         super().write(prediction)
         *_, file, copy = self.files(prediction.name, prediction.source)
         shapes, (height, width) = outlines(prediction.labels, self.classes), prediction.labels.shape
-        document = {
+        document: dict[str, Any] = {
             "version": "5.5.0",
             "flags": {},
             "shapes": shapes,

@@ -1,4 +1,4 @@
-"""Not All Areas Are Equal, after Sun et al. (2019): source pixels count as far as they resemble the target."""
+"""Not All Areas Are Equal, after Sun et al. (2019): source pixels that resemble the target count more."""
 
 import torch
 import torch.nn.functional as F

@@ -25,7 +25,7 @@ class FoldedConv(nn.Module):
     def __init__(self, conv: nn.Conv2d, norm: Any) -> None:
         super().__init__()
         self.weight = conv.weight
-        self.geometry = conv.stride, conv.padding, conv.dilation, conv.groups
+        self.geometry: Any = conv.stride, conv.padding, conv.dilation, conv.groups
         scale = (norm.weight / (norm.running_var + norm.eps).sqrt()).detach()
         self.register_buffer("scale", scale.view(-1, 1, 1, 1))
         self.register_buffer("shift", norm.bias.detach() - norm.running_mean * scale)

@@ -62,7 +62,7 @@ class Residual(nn.Sequential):
 
 
 class Fusion(nn.Module):
-    """A light DPT: blocks are resampled into a pyramid, the earliest finest, and fused from coarse to fine."""
+    """A light DPT: blocks become a pyramid, the earliest finest, and fused from coarse to fine."""
 
     width = 64
 

@@ -133,7 +133,9 @@ class RunPlanner:
 
     def training(self, phase: Phase) -> dict[str, Any]:
         run = self.run
-        settings = run.model_dump(mode="json", include={"precision", "batch", "optimiser", "seed"}) | {
+        settings: dict[str, Any] = run.model_dump(
+            mode="json", include={"precision", "batch", "optimiser", "seed"}
+        ) | {
             "objective": phase.objective,
             "method": phase.settings,
             "streams": phase.streams,

@@ -107,7 +107,8 @@ def named_ticks(names: list[str]) -> tuple[range, list[str]]:
 def matrix_chart(matrix: np.ndarray, classes: list[str], columns: list[str], heading: str) -> bytes:
     """Where each true class's pixels went."""
     counts = np.array(matrix)
-    figure = Figure(figsize=[1.2 + 0.13 * min(len(names), MOST_NAMED) for names in (columns, classes)])
+    width, height = (1.2 + 0.13 * min(len(names), MOST_NAMED) for names in (columns, classes))
+    figure = Figure(figsize=(width, height))
     axes = figure.subplots()
     axes.imshow(
         counts / counts.sum(1, keepdims=True).clip(min=1), cmap="Blues", vmin=0, vmax=1, interpolation="none"

@@ -32,7 +32,7 @@ def fit(
     )
     kmeans.train(pca.apply(cells))
     weight = faiss.vector_to_array(pca.A).reshape(dimensions, width)
-    return {"weight": weight, "bias": faiss.vector_to_array(pca.b), "centres": kmeans.centroids}
+    return {"weight": weight, "bias": faiss.vector_to_array(pca.b), "centres": np.asarray(kmeans.centroids)}
 
 
 def run(job: Job, folder: Path) -> None:

@@ -5,6 +5,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -71,7 +72,8 @@ def encoded(segmentation: Any, size: tuple[int, int]) -> Any:
 
 
 def shared_ending(first: str, second: str) -> int:
-    return len(os.path.commonprefix([first.split("/")[::-1], second.split("/")[::-1]]))
+    pairs = zip(first.split("/")[::-1], second.split("/")[::-1], strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 class Reader(Drawn):

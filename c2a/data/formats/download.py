@@ -38,8 +38,8 @@ class Download(Format):
         near = [*self.root.glob(f"*/{patterns[0]}"), *self.root.resolve().parent.glob(patterns[0])]
         remedy = f"Set root to {near[0].parents[patterns[0].count('/')]}." if near else "Correct the root."
         raise UserError(
-            f"datasets.{self.name}.root: {self.root} holds no {patterns[0]}. {remedy} The expected layout is:\n"
-            + "\n".join(f"  <root>/{line}" for line in self.layout.split("\n"))
+            f"datasets.{self.name}.root: {self.root} holds no {patterns[0]}. {remedy}"
+            " The expected layout is:\n" + "\n".join(f"  <root>/{line}" for line in self.layout.split("\n"))
         )
 
     def paired(self, images: Path, masks: Path | None, mask_name: Callable[[str], str] = str) -> Scan:

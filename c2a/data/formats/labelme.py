@@ -98,8 +98,8 @@ class Reader(Drawn):
         stated = document.get("imageHeight") or size[0], document.get("imageWidth") or size[1]
         if stated != size:
             raise UserError(
-                f"{sample.mask} was drawn at {stated[1]}x{stated[0]}, but {sample.image} is {size[1]}x{size[0]}."
-                " Use the image that was labelled."
+                f"{sample.mask} was drawn at {stated[1]}x{stated[0]}, but {sample.image} is"
+                f" {size[1]}x{size[0]}. Use the image that was labelled."
             )
         try:
             return self.paint((render(shape, size) for shape in areas(document)), size, str(sample.mask))

@@ -88,8 +88,8 @@ class Reader(Format):
         images, masks = by_stem(self.root / IMAGES), by_stem(self.root / MASKS)
         if not images:
             raise UserError(
-                f"datasets.{self.name}.root: {self.root / IMAGES} holds no images. Export with the images, or copy"
-                f" them there. The root holds {IMAGES}/, {MASKS}/ and {LISTS}/."
+                f"datasets.{self.name}.root: {self.root / IMAGES} holds no images. Export with the images,"
+                f" or copy them there. The root holds {IMAGES}/, {MASKS}/ and {LISTS}/."
             )
         names = (self.listed(split) or set(images)) - (self.listed("val") if split == "train" else set())
         faults = [
