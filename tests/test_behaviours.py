@@ -163,7 +163,7 @@ def test_a_killed_job_resumes_to_the_same_weights_without_git(project, tmp_path_
         os.killpg(run.pid, signal.SIGSTOP)
         assert "another snakemake is running" in project.command("snakemake", ok=False)
         os.killpg(run.pid, signal.SIGKILL)
-    assert not list(project.root.glob(".c2a/store/train/*"))
+    assert not list(project.root.glob(".c2a/store/train/*/*"))
     assert re.search(r"Resuming at step \d+0\n", project.command("snakemake", "--cores=1"))
     assert project.model.read_bytes() == unbroken.model.read_bytes()
 

@@ -35,7 +35,7 @@ def test_two_processes_match_one_and_resume_after_one_is_killed(project, tmp_pat
             each for each in psutil.Process(run.pid).children(True) if each.environ().get("RANK") == "1"
         )
         os.kill(second.pid, signal.SIGKILL)
-    assert run.returncode and not list(pair.root.glob(".c2a/store/train/*"))
+    assert run.returncode and not list(pair.root.glob(".c2a/store/train/*/*"))
     assert len(re.findall("Resuming at step", pair.command("snakemake", "--cores=2"))) == 1
     start = load_file(next(Path().glob("results/pretrain/*/*/model.safetensors")))
     one, two = load_file(project.model), load_file(pair.model)

@@ -1,9 +1,11 @@
 """Which images to label: those that together show most of the kinds of patch in the collection."""
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 SAMPLED_CELLS = 20_000
@@ -25,7 +27,8 @@ def find_kinds(read: Read, names: Sequence[str], seed: int) -> np.ndarray:
         sample.append(unit_cells(cells[chance.permutation(len(cells))[:count]]))
     cells = np.concatenate(sample)
     kmeans = KMeans(min(KINDS, len(cells)), init="random", n_init=1, max_iter=15, random_state=seed)
-    return normalize(kmeans.fit(cells).cluster_centers_)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # plain images have few kinds
+        return normalize(kmeans.fit(cells).cluster_centers_)
 
 
 def choose(

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from c2a.config.sections import Model, Precision, Predict
 from c2a.errors import UserError
@@ -30,9 +30,13 @@ class Description(Versioned):
     largest_side: int | None  # the shots' largest short side, in their files' pixels
 
 
+def save_tensors(path: Path, tensors: dict[str, torch.Tensor], notes: dict[str, str] | None = None) -> None:
+    """Not with `save_file`, whose files only their owner can read."""
+    path.write_bytes(save({name: each.cpu().contiguous() for name, each in tensors.items()}, notes))
+
+
 def save_model(path: Path, network: Network, description: Description) -> None:
-    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    save_file(weights, path, {"c2a": description.model_dump_json()})
+    save_tensors(path, network.state_dict(), {"c2a": description.model_dump_json()})
 
 
 def read_description(path: Path) -> Description:

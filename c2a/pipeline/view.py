@@ -86,7 +86,8 @@ def commit(hashes: Hashes) -> None:
     pointers = [
         path for pattern in ("data.dvc", "data/*.dvc", "data/*/*.dvc") for path in Path().glob(pattern)
     ]
-    targets = ["dvc.yaml", *(str(path) for path in pointers if path.with_suffix("").exists())]
+    # The pointers come first, as they lie in the folder that the stages depend on.
+    targets = [*(str(path) for path in pointers if path.with_suffix("").exists()), "dvc.yaml"]
     if RECORDED.exists() and RECORDED.read_text() == recorded_state(pointers, hashes):
         return
     command = [sys.executable, "-m", "dvc", "commit", "--force", "--no-relink", *targets]

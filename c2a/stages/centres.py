@@ -5,7 +5,7 @@ from pathlib import Path
 import faiss
 import h5py
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from c2a.errors import UserError
 from c2a.job import Job
@@ -38,4 +38,4 @@ def fit(
 def run(job: Job, folder: Path) -> None:
     with h5py.File(job.parent("features") / "features.h5") as file:
         cells = file["cells"][()]
-    save_file(fit(cells, **job.settings), folder / "centres.safetensors")
+    (folder / "centres.safetensors").write_bytes(save(fit(cells, **job.settings)))

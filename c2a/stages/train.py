@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.numpy import load_file as load_arrays
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 from c2a.config.sections import Augment, Model, Optimiser, Predict
 from c2a.data.augment import crop_image, crop_maps
@@ -16,7 +16,7 @@ from c2a.data.streams import Crop, Steps, Stream, unlabelled_images
 from c2a.hashing import write_json
 from c2a.job import Job
 from c2a.methods.base import HEAD_OF, Context, Method
-from c2a.models.file import KEEPSAKES, MODEL_FILE, Description, save_model
+from c2a.models.file import KEEPSAKES, MODEL_FILE, Description, save_model, save_tensors
 from c2a.models.network import Network
 from c2a.models.processes import own_rows, rank, world
 from c2a.training.loop import Trainer
@@ -100,4 +100,4 @@ def run(job: Job, folder: Path) -> None:
         write_json(folder / "labels.json", label_counts(job))
         save_model(folder / MODEL_FILE, method.result, describe(job))
         if keepsakes := method.keepsakes():
-            save_file({name: each.cpu().contiguous() for name, each in keepsakes.items()}, folder / KEEPSAKES)
+            save_tensors(folder / KEEPSAKES, keepsakes)
