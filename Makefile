@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: all setup test test-gpu lint
+.PHONY: all setup test test-presets test-install test-slurm test-s3 test-gpu lint schema
 
 all: setup
 	.venv/bin/snakemake
@@ -16,8 +16,25 @@ setup: .venv/installed
 test: setup
 	.venv/bin/pytest --numprocesses 2 --dist loadfile
 
+test-presets: setup
+	.venv/bin/pytest -m presets
+
+test-install: setup
+	.venv/bin/pytest -m services -k installed
+
+test-slurm: setup
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[slurm]"
+	.venv/bin/pytest -m services -k slurm
+
+test-s3: setup
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[s3]" "moto[server]"
+	.venv/bin/pytest -m services -k s3
+
 test-gpu: setup
-	.venv/bin/pytest -m gpu
+	.venv/bin/pytest -m gpu tests/test_gpu.py
+
+schema: setup
+	.venv/bin/python -c "from c2a.config.schema import schema_text; print(schema_text(), end='')" > params.schema.json
 
 lint: setup
 	.venv/bin/ruff check .

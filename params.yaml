@@ -4,15 +4,15 @@ datasets:
   streets: {format: demo, scene: streets, root: data/demo/streets}
   dashcam: {format: demo, scene: dashcam, root: data/demo/dashcam}
   rooms: {format: demo, scene: rooms, root: data/demo/rooms}
-model: {backbone: resnet10t, pretrained: false, frozen: false, head: deeplab, short_side: 64}
+model: {backbone: test_resnet, pretrained: false, frozen: false, head: deeplab, short_side: 64}
 batch: 2
 augment: {crop: 64, scale: [0.8, 1.3]}
-optimiser: {name: adamw, lr: 2e-4, head_lr: 2e-4, weight_decay: 5e-4, warmup: 10}
+optimiser: {name: adamw, lr: 1e-3, head_lr: 1e-3, weight_decay: 5e-4, warmup: 10}
 predict: {flip: false, refine: false}
-pretrain: {steps: 40}
+pretrain: {steps: 100}
 features: {cells: 4000}
 centres: {clusters: 10}
-train: {steps: 40, checkpoint_every: 20}
+train: {steps: 100, checkpoint_every: 50}
 methods:
   c2a: {temperature: 1.0}
 experiments:

@@ -46,3 +46,9 @@ experiments:
     source: idda
     target: nyuv2
     grid: {<<: *forms, shots: 50}
+  related_no_source:
+    target: camvid
+    grid: &alone {shots: 10, seed: [0, 1, 2]}
+  unrelated_no_source:
+    target: nyuv2
+    grid: {<<: *alone, shots: 50}

@@ -18,4 +18,7 @@ experiments:
       shots: 50
       batch: 2
       pretrain.steps: 1
-      train: {steps: 1459, checkpoint_every: 730}
+      train: {steps: 1469, checkpoint_every: 735}
+      # The best rates of self_training_tuning.yaml. The teacher's memory grows with the schedule.
+      optimiser: {lr: 1e-5, head_lr: 2e-3}
+      methods.self_training.teacher_momentum: 0.99

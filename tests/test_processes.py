@@ -20,7 +20,7 @@ from tests.projects import ENVIRONMENT, Project
 
 
 def test_two_processes_match_one_and_resume_after_one_is_killed(project, tmp_path_factory):
-    project.set(optimiser={"name": "sgd", "lr": 0.01, "head_lr": 0.01}, methods__c2a={"temperature": 0.1})
+    project.set(optimiser={"name": "sgd", "lr": 0.002, "head_lr": 0.002}, methods__c2a={"temperature": 0.3})
     project.set(train={"steps": 12, "checkpoint_every": 2}).run()
     pair = Project(shutil.copytree(project.root, tmp_path_factory.mktemp("pair") / "p"), project.params)
     for folder in ("results", ".c2a/store/train"):
