@@ -139,6 +139,25 @@ def test_boxes_alone_are_refused(here):
         only_labels(format="coco")
 
 
+@pytest.mark.parametrize("value", [None, float("nan"), 1e12])
+def test_a_broken_coordinate_is_refused(here, value):
+    save("d/a.jpg", noise(*SIZE))
+    document = coco(["a.jpg"])
+    document["annotations"][0]["segmentation"][0][0] = value
+    drawn = labelme_file({"label": "a", "points": [[value, 1], [5, 1], [5, 5]]})
+    for kind, content in (("coco", document), ("labelme", drawn)):
+        write("d/a.json", content)
+        with pytest.raises(UserError, match=r"d/a\.json.* has a broken.*coordinate"):
+            only_labels(format=kind)
+
+
+def test_an_unknown_kind_of_shape_is_not_passed_over(here):
+    save("d/a.jpg", noise(*SIZE))
+    write("d/a.json", labelme_file({"label": "a", "shape_type": "blob", "points": [[1, 1]]}))
+    with pytest.raises(UserError, match="no shape_type 'blob'"):
+        only_labels(format="labelme")
+
+
 def test_coco_drawn_without_the_exif_rotation_is_turned(here):
     exif = Image.Exif()
     exif[274] = 6

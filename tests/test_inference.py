@@ -20,6 +20,7 @@ from c2a.config.sections import Encoding
 from c2a.data import scenes
 from c2a.data.formats.base import open_dataset
 from c2a.data.masks import VOID
+from c2a.data.packs import Pack
 from c2a.data.scale import resize
 from c2a.hashing import file_digest
 from c2a.inference.enlarge import most_likely
@@ -94,7 +95,7 @@ def test_blended_tiles_of_a_local_function_equal_the_whole(seed):
 
     image = noise(*2 * np.random.default_rng(seed).integers(5, 60, 2))
     torch.testing.assert_close(
-        torch.cat(list(blended(image, pooled, Tiling(18, 2, 32), 2)), 1), pooled(image)
+        torch.cat(list(blended(image, image.shape[:2], pooled, Tiling(18, 2, 32), 2)), 1), pooled(image)
     )
 
 
@@ -123,7 +124,7 @@ def test_the_api_takes_a_path_a_picture_or_an_array(recipe, tmp_path):
 
 def test_a_mosaic_is_read_at_the_labelled_images_scale(recipe):
     model, (image, truth) = c2a.load(recipe.model), mosaic(17, 2)
-    assert model.mapper.tiling.cuts(image)
+    assert model.mapper.tiling.cuts(image.shape)
     assert (model.predict(image) == truth).mean() > (model.predict(image, fit=True) == truth).mean() + 0.03
     assert (model.predict(image) == truth).mean() > 0.7
 
@@ -241,6 +242,20 @@ def test_folding_batch_norm_changes_no_feature(backbone, tmp_path):
     )
     wanted = plain.forward_features((images - encoder.mean) / encoder.deviation)
     torch.testing.assert_close(encoder(images), wanted, atol=1e-4 * wanted.max().item(), rtol=0)
+
+
+def test_large_images_are_mapped_in_tiles_for_training(project):
+    for kind, pixels in zip(("images", "masks"), mosaic(2, 12), strict=True):
+        for split in ("train", "val"):
+            shutil.rmtree(f"data/rooms/{kind}/{split}")
+            save(f"data/rooms/{kind}/{split}/a.png", pixels if split == "train" else pixels[:, ::-1])
+    model = VIT | {"short_side": [64, 4000]}
+    project.set(
+        grid={"method": "target_only"}, model=model, train__steps=60, train__checkpoint_every=99
+    ).run()
+    maps = Pack(next(Path().glob("results/embed/rooms/train")))
+    assert maps[maps.names[0]].shape[:2] == (128 // 16, 1152 // 16)
+    assert next(iter(project.runs.values()))["pixel_accuracy"] > 70
 
 
 def test_a_frozen_encoder_sees_each_image_once(project, monkeypatch):

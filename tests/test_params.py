@@ -60,6 +60,7 @@ def test_a_variant_means_what_the_clean_file_does(here, text):
         ('"#00FF00"', "#00FF00", r"classes\.leaf: no value\. A bare # starts a comment"),
         ("leaf:", '"no":', "line 7: the key 'no' is repeated"),
         ("    root", "\troot", "line 3.*Indent with spaces"),
+        ("root: data", "root:\xa0data", "no-break spaces"),
         ("optimiser", "optimizer", "optimizer: unknown key. Did you mean 'optimiser'"),
         ("0.001", "fast", r"optimiser\.head_lr: must be a valid number"),
         ("0.001", "-1", r"optimiser\.head_lr: must be greater than 0"),

@@ -86,7 +86,9 @@ def slurm(tmp_path_factory, monkeypatch):
     with (home / "log").open("w") as log:
         node = subprocess.Popen([Path(__file__).with_name("slurm_node.sh"), home], stdout=log, stderr=log)
     try:
-        wait_until(lambda: "idle" in subprocess.run(home / "bin/sinfo", capture_output=True, text=True).stdout, 60)
+        wait_until(
+            lambda: "idle" in subprocess.run(home / "bin/sinfo", capture_output=True, text=True).stdout, 60
+        )
         yield
     finally:
         node.terminate()
@@ -95,11 +97,15 @@ def slurm(tmp_path_factory, monkeypatch):
 
 def test_the_demo_runs_through_slurm_and_a_cancelled_job_resumes(here, slurm):
     project = Project(here, yaml.safe_load(preset_file("demo").read_text()))
-    project.set(grid={"method": "c2a", "shots": 5}, pretrain__steps=10, train={"steps": 40, "checkpoint_every": 5})
+    project.set(
+        grid={"method": "c2a", "shots": 5}, pretrain__steps=10, train={"steps": 40, "checkpoint_every": 5}
+    )
     submit = ["snakemake", "--profile", "profiles/slurm", "--cores=1", "--config", "gpus=false"]
     submit += ["--seconds-between-status-checks=3"]
     with subprocess.Popen(submit, env=ENVIRONMENT) as first:
-        wait_until(lambda: first.poll() is not None or list(here.glob(".c2a/work/train/*/scratch/checkpoint.pt")))
+        wait_until(
+            lambda: first.poll() is not None or list(here.glob(".c2a/work/train/*/scratch/checkpoint.pt"))
+        )
         command("scancel", "--state=RUNNING")
     assert first.returncode and not list(here.glob(".c2a/store/train/*/*"))
     command(*submit)

@@ -36,7 +36,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = " Indent with spaces, and put colours and text with : # or * in quotes."
-        raise UserError(f"{path}, line {line}: {error.problem}.{hint if error.context else ''}") from None
+        if "\N{NO-BREAK SPACE}".encode() in path.read_bytes():
+            hint = " The file holds no-break spaces, as text from a web page does. Type plain ones."
+        elif "repeated" in str(error.problem):
+            hint = ""
+        raise UserError(f"{path}, line {line}: {error.problem}.{hint}") from None
     except yaml.YAMLError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     if not isinstance(content, dict):

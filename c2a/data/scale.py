@@ -21,12 +21,16 @@ def is_mosaic(shape: Sequence[int], largest_side: int | None) -> bool:
     return largest_side is not None and min(shape[:2]) > SAME_KIND * largest_side
 
 
-def rescale(pixels: np.ndarray, short_side: Sequence[int], largest_side: int | None = None) -> np.ndarray:
+def scaled_size(
+    shape: Sequence[int], short_side: Sequence[int], largest_side: int | None = None
+) -> list[int]:
+    side = largest_side if largest_side and is_mosaic(shape, largest_side) else min(shape[:2])
+    return [round(length * scale_factor(side, short_side)) for length in shape[:2]]
+
+
+def rescale(pixels: np.ndarray, short_side: Sequence[int]) -> np.ndarray:
     """An image or a mask at training scale."""
-    height, width = pixels.shape[:2]
-    side = largest_side if largest_side and is_mosaic(pixels.shape, largest_side) else min(height, width)
-    factor = scale_factor(side, short_side)
-    return resize(pixels, (round(height * factor), round(width * factor)))
+    return resize(pixels, scaled_size(pixels.shape, short_side))
 
 
 def resize(pixels: np.ndarray, size: Sequence[int]) -> np.ndarray:

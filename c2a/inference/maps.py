@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from c2a.data.scale import resize
 from c2a.inference.tiles import blended, tiling_for
 from c2a.models.encoders import Encoder
 from c2a.models.hardware import autocast, best_device, compute_type
@@ -23,11 +22,11 @@ class Mapper:
 
     def __call__(self, image: np.ndarray) -> Tensor:
         """Height x width x channels, in float16."""
-        if not self.tiling.cuts(image):
+        if not self.tiling.cuts(image.shape):
             return self.whole(image)
         stride = self.encoder.stride
-        image = resize(image, [round(side / stride) * stride for side in image.shape[:2]])
-        bands = blended(image, lambda tile: self.whole(tile).permute(2, 0, 1), self.tiling, stride)
+        size = [round(side / stride) * stride for side in image.shape[:2]]
+        bands = blended(image, size, lambda tile: self.whole(tile).permute(2, 0, 1), self.tiling, stride)
         return torch.cat([band.permute(1, 2, 0).half() for band in bands]).contiguous()
 
     @torch.no_grad()

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from c2a.config.sections import Precision
 from c2a.data.images import as_rgb
-from c2a.data.scale import rescale, resize
+from c2a.data.scale import resize, scaled_size
 from c2a.data.views import render_view
 from c2a.errors import UserError
 from c2a.inference.enlarge import most_likely
@@ -46,17 +46,20 @@ class Segmenter:
 
         An image much larger than the labelled ones is read in tiles at their scale. `fit` shrinks it instead.
         """
-        pixels, description = as_rgb(image), self.description
-        scaled = rescale(pixels, description.model.short_side, None if fit else description.largest_side)
-        return self.label(scaled, pixels.shape[:2])
+        pixels, description, tiling = as_rgb(image), self.description, self.mapper.tiling
+        size = scaled_size(
+            pixels.shape, description.model.short_side, None if fit else description.largest_side
+        )
+        if not tiling.cuts(size):
+            return self.label(resize(pixels, size), pixels.shape[:2])
+        height, width = halved(size)
+        bands = blended(pixels, (height * SHRINK, width * SHRINK), self.tile, tiling, SHRINK)
+        return most_likely(bands, height, pixels.shape[:2])
 
     def label(self, image: np.ndarray, size: Sequence[int], maps: list[Tensor] | None = None) -> np.ndarray:
-        """A mask of `size` for an image at training scale. `maps` are its views' maps, if they are known."""
-        height, width = halved(image.shape[:2])
-        if not self.mapper.tiling.cuts(image):
-            return most_likely([self.tile(image, maps)], height, size)
-        even = resize(image, (height * SHRINK, width * SHRINK))
-        return most_likely(blended(even, self.tile, self.mapper.tiling, SHRINK), height, size)
+        """A mask of `size` for one tile at training scale. `maps` are its views' maps, if they are known."""
+        probabilities = self.tile(image, maps)
+        return most_likely([probabilities], probabilities.shape[1], size)
 
     def maps(self, image: np.ndarray) -> list[Tensor]:
         return [self.mapper(render_view(image, view)) for view in self.views]

@@ -60,5 +60,10 @@ def load_model(path: Path) -> tuple[Network, Description]:
     description = read_description(path)
     with torch.device("meta"):  # spares drawing random weights only to replace them
         network = Network(description.model, description.classes, load=False)
-    network.load_state_dict(load_file(path), assign=True)
+    if not network.state_dict().keys() >= dict(network.named_buffers()).keys():  # some are not in the file
+        network = Network(description.model, description.classes, load=False)
+    try:
+        network.load_state_dict(load_file(path), assign=True)
+    except RuntimeError:
+        raise UserError(f"{path} does not hold the weights that it describes. Copy it again.") from None
     return network.eval(), description

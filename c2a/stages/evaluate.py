@@ -1,11 +1,13 @@
 """`evaluate`: a model's scores on a labelled set, and pictures of its best and worst predictions."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps
 
+from c2a.data.formats.base import Format, Sample
 from c2a.data.packs import Pack
 from c2a.data.palette import distinct_colour, paint
 from c2a.data.scale import is_mosaic, resize
@@ -39,21 +41,25 @@ class Evaluation:
         keepsakes = job.parent("model") / KEEPSAKES
         self.clusters = Clusters(keepsakes) if keepsakes.exists() else None
 
+    @cached_property
+    def originals(self) -> tuple[Format, dict[str, Sample]]:
+        return originals(frozen_job(self.job.parents["images"]))
+
     def maps(self, name: str) -> list[torch.Tensor] | None:
-        """Nothing for an image that is read in tiles."""
-        if self.segmenter.mapper.tiling.cuts(self.images[name]):
+        """Nothing for an image that `predict` would read in tiles, or at another scale than the pack's."""
+        segmenter, size = self.segmenter, self.masks[name].shape
+        if segmenter.mapper.tiling.cuts(self.images[name].shape) or is_mosaic(
+            size, segmenter.description.largest_side
+        ):
             return None
         if self.cached:
             return [torch.from_numpy(self.cached[name + view]) for view in self.segmenter.views]
         return self.segmenter.maps(self.images[name])
 
     def predict(self, name: str, maps: list[torch.Tensor] | None) -> np.ndarray:
-        size = self.masks[name].shape
-        if not is_mosaic(size, self.segmenter.description.largest_side):
-            return self.segmenter.label(self.images[name], size, maps)
-        dataset, samples = originals(
-            frozen_job(self.job.parents["images"])
-        )  # the pack has it at another scale
+        if maps:
+            return self.segmenter.label(self.images[name], self.masks[name].shape, maps)
+        dataset, samples = self.originals
         return self.segmenter.predict(dataset.image(samples[name]))
 
     def picture(self, name: str) -> Image.Image:

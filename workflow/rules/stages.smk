@@ -46,6 +46,10 @@ rule pretrain:
     threads: lambda wildcards: pipeline.threads("pretrain", wildcards.key)
     resources:
         gpu=lambda wildcards: pipeline.gpus("pretrain", wildcards.key),
+        nodes=pipeline.if_on_several_nodes("pretrain"),
+        tasks=pipeline.if_on_several_nodes("pretrain"),
+        tasks_per_gpu=pipeline.if_on_several_nodes("pretrain", 0),
+        mpi=pipeline.if_on_several_nodes("pretrain", "srun"),  # the job calls srun itself
         mem_mb=16000,
         runtime=1440,
     run:
@@ -94,6 +98,10 @@ rule train:
     threads: lambda wildcards: pipeline.threads("train", wildcards.key)
     resources:
         gpu=lambda wildcards: pipeline.gpus("train", wildcards.key),
+        nodes=pipeline.if_on_several_nodes("train"),
+        tasks=pipeline.if_on_several_nodes("train"),
+        tasks_per_gpu=pipeline.if_on_several_nodes("train", 0),
+        mpi=pipeline.if_on_several_nodes("train", "srun"),  # the job calls srun itself
         mem_mb=16000,
         runtime=1440,
     run:

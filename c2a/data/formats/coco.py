@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from pycocotools import mask as run_lengths
 
 from c2a.data.formats.base import Labels, Sample, Scan
-from c2a.data.formats.drawn import Drawn, read_json
+from c2a.data.formats.drawn import Drawn, read_json, read_points
 from c2a.data.images import ORIENTATION, find_images, opened
 from c2a.errors import UserError
 from c2a.hashing import Hashes, digest
@@ -45,7 +45,7 @@ def split_of(name: str) -> str | None:
 def read_entries(path: Path) -> dict[str, Entry]:
     document = read_json(path)
     try:
-        names = {category["id"]: str(category["name"]) for category in document["categories"]}
+        names = {category["id"]: str(category["name"]).strip() for category in document["categories"]}
         entries = {
             image["id"]: Entry(image["file_name"], (int(image["height"]), int(image["width"])), [])
             for image in document["images"]
@@ -63,7 +63,9 @@ def read_entries(path: Path) -> dict[str, Entry]:
 def encoded(segmentation: Any, size: tuple[int, int]) -> Any:
     if isinstance(segmentation, list):
         outlines = segmentation if isinstance(segmentation[0], list) else [segmentation]
-        polygons = [outline for outline in outlines if len(outline) >= 6] or [[0] * 6]
+        polygons = [read_points(outline).ravel().tolist() for outline in outlines if len(outline) >= 6] or [
+            [0] * 6
+        ]
         return run_lengths.merge(run_lengths.frPyObjects(polygons, *size))
     if tuple(segmentation["size"]) != size:
         raise ValueError("its mask is not of its image's size")

@@ -15,6 +15,7 @@ from c2a.data.masks import UNDECLARED, VOID, Values
 from c2a.errors import UserError, likely_fix
 
 Shape = tuple[str, tuple[slice, slice], np.ndarray]  # a label, a window of the image, and where in it it lies
+FARTHEST = 1e6
 
 
 def read_json(path: str | Path) -> Any:
@@ -22,6 +23,13 @@ def read_json(path: str | Path) -> Any:
         return json.loads(Path(path).read_bytes())
     except ValueError as error:
         raise UserError(f"{path} is not valid JSON ({error}). Export it again.") from None
+
+
+def read_points(values: Any) -> np.ndarray:
+    points = np.array(values, float).reshape(-1, 2)
+    if not (np.abs(points) < FARTHEST).all():  # drawing such a shape would never end
+        raise ValueError("a coordinate is missing or far outside the image")
+    return points
 
 
 class Drawn(Format):

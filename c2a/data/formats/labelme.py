@@ -12,20 +12,38 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from c2a.data.formats.base import Labels, Sample, Scan
-from c2a.data.formats.drawn import Drawn, Shape, read_json
+from c2a.data.formats.drawn import Drawn, Shape, read_json, read_points
 from c2a.data.images import find_files, find_images
 from c2a.data.masks import Values
 from c2a.errors import UserError
 
-AREAS = ("polygon", "rectangle", "oriented_rectangle", "circle", "mask")  # points and lines cover nothing
+AREAS = (None, "polygon", "rectangle", "oriented_rectangle", "circle", "mask")
+MARKS = ("point", "points", "line", "linestrip")  # these cover nothing
 
 
-def areas(document: dict[str, Any]) -> list[dict[str, Any]]:
-    return [shape for shape in document["shapes"] if (shape.get("shape_type") or "polygon") in AREAS]
+def read_document(path: str) -> dict[str, Any] | None:
+    """With only its shapes that have an area. Other programs' JSON files give nothing."""
+    document = read_json(path)
+    if not (isinstance(document, dict) and "shapes" in document):
+        return None
+    try:
+        shapes = [shape for shape in document["shapes"] if shape.get("shape_type") not in MARKS]
+        for shape in shapes:
+            shape["label"], shape["points"] = shape["label"].strip(), read_points(shape["points"])
+            if shape.get("shape_type") not in AREAS:
+                raise ValueError(f"labelme has no shape_type '{shape['shape_type']}'")
+        size = [int(document.get(key) or 0) for key in ("imageHeight", "imageWidth")]
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise broken(path, error) from None
+    return document | {"shapes": shapes, "size": size}
+
+
+def broken(path: str, error: Exception) -> UserError:
+    return UserError(f"{path} has a broken shape ({error!r}). Save it again in labelme.")
 
 
 def render(shape: dict[str, Any], size: tuple[int, int]) -> Shape:
-    kind, points = shape.get("shape_type"), np.array(shape["points"], float).reshape(-1, 2)
+    kind, points = shape.get("shape_type"), shape["points"]
     if kind == "circle":
         radius = math.dist(*points)
         points = np.array([points[0] - radius, points[0] + radius])
@@ -41,7 +59,7 @@ def render(shape: dict[str, Any], size: tuple[int, int]) -> Shape:
     elif len(points) > 2:
         pen.polygon((points - corner).ravel().tolist(), fill=1, outline=1)
     inside = np.asarray(canvas).reshape((end - corner)[::-1])
-    return str(shape["label"]), (slice(corner[1], end[1]), slice(corner[0], end[0])), inside
+    return shape["label"], (slice(corner[1], end[1]), slice(corner[0], end[0])), inside
 
 
 class Reader(Drawn):
@@ -58,12 +76,12 @@ class Reader(Drawn):
         return self.root / declared.images if declared else self.root
 
     def documents(self, split: str) -> dict[str, Any]:
-        found = {path: read_json(path) for path in find_files(self.folder(split), frozenset({".json"}))}
-        return {path: each for path, each in found.items() if isinstance(each, dict) and "shapes" in each}
+        found = {path: read_document(path) for path in find_files(self.folder(split), frozenset({".json"}))}
+        return {path: each for path, each in found.items() if each}
 
     def found_labels(self) -> list[str]:
         documents = [each for split in self.splits for each in self.documents(split).values()]
-        return sorted({str(shape.get("label")) for each in documents for shape in areas(each)})
+        return sorted({shape["label"] for each in documents for shape in each["shapes"]})
 
     def find(self, split: str) -> Scan:
         folder, faults = self.folder(split), []
@@ -86,7 +104,7 @@ class Reader(Drawn):
             elif masks.get(image):
                 faults.append(f"{image} is labelled by {masks[image]} and {path}. Keep one.")
             else:
-                masks[image] = path if areas(document) or self.declared.empty == "background" else None
+                masks[image] = path if document["shapes"] or self.declared.empty == "background" else None
         if not masks and not faults:
             raise UserError(f"datasets.{self.name}: {folder} holds no images. Correct the path.")
         return [
@@ -94,16 +112,14 @@ class Reader(Drawn):
         ], faults
 
     def read_mask(self, sample: Sample) -> Labels:
-        document, size = read_json(str(sample.mask)), self.shape(sample)
-        stated = document.get("imageHeight") or size[0], document.get("imageWidth") or size[1]
-        if stated != size:
+        document, size = read_document(str(sample.mask)), self.shape(sample)
+        assert document
+        if all(stated := document["size"]) and tuple(stated) != size:
             raise UserError(
                 f"{sample.mask} was drawn at {stated[1]}x{stated[0]}, but {sample.image} is"
                 f" {size[1]}x{size[0]}. Use the image that was labelled."
             )
         try:
-            return self.paint((render(shape, size) for shape in areas(document)), size, str(sample.mask))
+            return self.paint((render(shape, size) for shape in document["shapes"]), size, str(sample.mask))
         except (KeyError, ValueError, TypeError, OSError) as error:
-            raise UserError(
-                f"{sample.mask} has a broken shape ({error!r}). Save it again in labelme."
-            ) from None
+            raise broken(str(sample.mask), error) from None
