@@ -253,7 +253,7 @@ def test_large_images_are_mapped_in_tiles_for_training(project):
     project.set(
         grid={"method": "target_only"}, model=model, train__steps=60, train__checkpoint_every=99
     ).run()
-    maps = Pack(next(Path().glob("results/embed/rooms/train")))
+    maps = Pack(next(job for job in project.plan().jobs.values() if job.stage == "train").parent("labelled"))
     assert maps[maps.names[0]].shape[:2] == (128 // 16, 1152 // 16)
     assert next(iter(project.runs.values()))["pixel_accuracy"] > 70
 

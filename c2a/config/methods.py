@@ -245,20 +245,8 @@ class Recommended(MethodSettings):
         return [Phase("recommended", streams, plan.all_steps, self.model_dump())]
 
 
-class Clustered(Recommended):
-    cluster_weight: Weight = 1.0
-    temperature: Positive = 0.1
-    per_class: Count = 1
-    seeded: bool = False
-    sinkhorn: bool = False
-
-    def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("clustered", ("labelled", "unlabelled", "source"), plan.all_steps, self.model_dump())]
-
-
 class Methods(Section):
     recommended: Recommended = Recommended()
-    clustered: Clustered = Clustered()
     c2a: ClusterToAdapt = ClusterToAdapt()
     target_only: TargetOnly = TargetOnly()
     finetune: Finetune = Finetune()
