@@ -39,9 +39,7 @@ def params_for(declared: dict[str, Any], folder: Path) -> str:
     """The default preset with this dataset. Its root is relative where it lies in the project."""
     root, home = Path(os.path.abspath(declared["root"])), os.path.abspath(folder)
     declared = declared | {"root": str(root.relative_to(home) if root.is_relative_to(home) else root)}
-    datasets = yaml.safe_dump(
-        {"datasets": {"mine": declared}}, sort_keys=False, allow_unicode=True, default_flow_style=None
-    )
+    datasets = yaml.safe_dump({"datasets": {"mine": declared}}, sort_keys=False, allow_unicode=True)
     preset = preset_file("default").read_text("utf-8")
     return preset[: preset.index("\n") + 1] + datasets + preset[preset.index("experiments:") :]
 
