@@ -415,13 +415,20 @@ def test_self_training(monkeypatch):
             ce(logits(method, batches["labelled"]), batches["labelled"].masks) / 2,
         )
         confidence, guesses = map(mixed, taught(method, weak.inputs))
-        assert 0 < (confidence >= 0.5).float().mean() < 1
+        assert 0 < (confidence >= threshold).float().mean() < 1
         maps = method.network.encoder(mixed(255 - weak.inputs))
         first, second = self_training.complementary_masks(2, maps.shape[1]).chunk(2)
         assert (first + second == 2).all() and (first == 0).any()
         for kept in (first, second):
-            losses = -p_true(predicted(method.network, maps * kept), guesses).log() * (confidence >= 0.5)
+            losses = -p_true(predicted(method.network, maps * kept), guesses).log() * (
+                confidence >= threshold
+            )
             loss = loss + losses[mixed(weak.masks) != PADDING].mean() / 4
         return loss, None
 
-    assert_same_step(*build("self_training", SHARED, confidence=0.5), by_hand)
+    method, batches = build("self_training", SHARED)
+    for weights in method.teacher.heads.parameters():
+        weights.data /= 10
+    threshold = taught(method, batches["unlabelled"].inputs)[0].mean().item()
+    method.settings = method.settings.model_copy(update={"confidence": threshold})
+    assert_same_step(method, batches, by_hand)
