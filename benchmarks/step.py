@@ -9,7 +9,9 @@ torch's default layout and optimisers. Both start from the same random weights, 
 import argparse
 import copy
 import json
+import os
 import statistics
+import sys
 import tempfile
 import time
 
@@ -29,6 +31,7 @@ from c2a.methods.c2a import Objective, ramp
 from c2a.models.encoders import damp_residual_branches
 from c2a.models.hardware import best_device, has_bfloat16
 from c2a.models.network import Network
+from c2a.pipeline.launch import KEEP_MEMORY
 from c2a.training.loop import Trainer
 
 CLASSES = {"source": [f"s{n}" for n in range(19)], "target": [f"t{n}" for n in range(13)]}
@@ -160,4 +163,6 @@ def main():
 
 
 if __name__ == "__main__":
+    if not KEEP_MEMORY.keys() <= os.environ.keys():  # as in a job; it helps the plain step too
+        os.execve(sys.executable, [sys.executable, *sys.argv], KEEP_MEMORY | os.environ)
     main()

@@ -1,4 +1,4 @@
-# Cluster-to-Adapt and its simplest baselines on real data, at a size for a CPU.
+# Cluster-to-Adapt and its baselines on real data, at a size for a CPU.
 datasets:
   idda:
     root: data/idda
@@ -30,6 +30,6 @@ experiments:
     bridge: camvid
     target: nyuv2
     grid:
-      method: [target_only, finetune, joint, c2a]
+      method: [target_only, finetune, joint, adaptseg, let, univseg, advsemiseg, c2a]
       shots: [50]
       seed: [0, 1, 2]

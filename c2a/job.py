@@ -33,6 +33,14 @@ class Job:
     def id(self) -> str:
         return f"{self.stage}/{self.key}"
 
+    @property
+    def processes(self) -> int:
+        return self.local.get("processes", 1)
+
+    @property
+    def nodes(self) -> int:
+        return self.local.get("nodes", 1)
+
     def parent(self, role: str) -> Path:
         return STORE / self.parents[role]
 

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from c2a.data.formats.base import open_dataset
 from c2a.data.images import read_image, upright_shape
 from c2a.data.masks import VOID, Legend
 from c2a.data.splits import draw
+from c2a.data.streams import unlabelled_images
 from c2a.errors import UserError
 from tests.projects import command, noise, save
 
@@ -242,3 +244,10 @@ def test_a_copy_of_a_training_image_is_not_scored(project):
     assert (
         "Scored on 1 images" in project.report and "copies of labelled training images: 1" in project.report
     )
+
+
+def test_held_out_images_never_stand_in_for_unlabelled_ones():
+    pack = SimpleNamespace(names=["held", "shot"])
+    assert unlabelled_images(pack, ["shot"], ["held"]) == ["shot"]
+    with pytest.raises(UserError, match=r"Raise embed\.images"):
+        unlabelled_images(pack, ["other"], ["held", "shot"])

@@ -227,23 +227,6 @@ def test_weights_come_from_a_local_file_when_there_is_no_network(tmp_path, monke
     assert torch.equal(encoder.backbone.pos_embed, weights["pos_embed"])
 
 
-@pytest.mark.parametrize("backbone", ["test_resnet", "resnet18", "resnet26d"])
-def test_folding_batch_norm_changes_no_feature(backbone, tmp_path):
-    import timm
-
-    plain = timm.create_model(backbone, output_stride=8).eval()
-    for norm in (each for each in plain.modules() if isinstance(each, torch.nn.BatchNorm2d)):
-        for values in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
-            values.data.uniform_(0.2, 1)
-    save_file(plain.state_dict(), path := tmp_path / "weights.safetensors")
-    encoder, images = (
-        build_encoder(Encoding(backbone=backbone, weights=str(path)), False),
-        torch.rand(1, 3, 33, 41) * 255,
-    )
-    wanted = plain.forward_features((images - encoder.mean) / encoder.deviation)
-    torch.testing.assert_close(encoder(images), wanted, atol=1e-4 * wanted.max().item(), rtol=0)
-
-
 def test_large_images_are_mapped_in_tiles_for_training(project):
     for kind, pixels in zip(("images", "masks"), mosaic(2, 12), strict=True):
         for split in ("train", "val"):

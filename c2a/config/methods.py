@@ -40,6 +40,7 @@ def pretraining(plan: Plan, *streams: str) -> Phase:
 class MethodSettings(Section):
     defaults: ClassVar[dict[str, Any]] = {}  # for shared sections that params.yaml leaves out
     one_label_set: ClassVar[bool] = False
+    has_pixadv: ClassVar[bool] = False  # then the report shows its weights
 
     @property
     def needs_pixels(self) -> bool:
@@ -168,6 +169,7 @@ class Naae(MethodSettings):
 
 class PixDa(MethodSettings):
     one_label_set: ClassVar = True
+    has_pixadv: ClassVar = True
     lambda_adv: Weight = 0.1
     discriminator_lr: Positive = 1e-5
     restyle: bool = True
@@ -196,6 +198,7 @@ class PixDa(MethodSettings):
 
 class PixAdvUda(MethodSettings):
     one_label_set: ClassVar = True
+    has_pixadv: ClassVar = True
     rounds: Annotated[int, Field(ge=0, le=10)] = 2
     adversarial: Literal["bce", "pixadv"] = "pixadv"
     lambda_adv: Weight = 0.1

@@ -14,6 +14,7 @@ from c2a.data.augment import crop_maps
 from c2a.data.masks import PADDING, VOID
 from c2a.data.packs import Pack
 from c2a.data.views import image_of, render_view
+from c2a.errors import UserError
 
 Crop = Callable[[np.ndarray, np.ndarray, np.random.Generator], tuple[Tensor, Tensor]]
 
@@ -96,5 +97,7 @@ class Steps(torch.utils.data.Dataset):
 
 def unlabelled_images(pack: Pack, shots: Iterable[str], withheld: Iterable[str]) -> list[str]:
     """The rest of the images, or the shots' own when none remain."""
-    allowed = set(pack.names).difference(withheld) or set(pack.names)
+    allowed = set(pack.names).difference(withheld)
+    if not allowed:
+        raise UserError("every image that the encoder mapped is held out for the score. Raise embed.images.")
     return sorted(allowed.difference(shots) or allowed)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from c2a.data.scale import SAME_KIND, SMALLEST_FACTOR
 from c2a.errors import UserError
+from c2a.inference.outputs import draft_of
 from c2a.inference.segmenter import Segmenter
 
 OPSET = 18
@@ -84,7 +85,5 @@ def export_onnx(model: Path, out: Path) -> None:
     onnx.helper.set_model_props(
         whole, {key: json.dumps(each, ensure_ascii=False) for key, each in names.items()}
     )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    draft = out.with_name(f".{out.name}")
-    onnx.save(whole, draft)
-    draft.replace(out)
+    onnx.save(whole, draft_of(out))
+    draft_of(out).replace(out)

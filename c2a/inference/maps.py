@@ -2,10 +2,11 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from c2a.inference.tiles import blended, tiling_for
 from c2a.models.encoders import Encoder
+from c2a.models.folding import settle
 from c2a.models.hardware import autocast, best_device, compute_type
 
 
@@ -16,9 +17,7 @@ class Mapper:
         self.encoder = encoder.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.tiling = tiling_for(encoder.stride, encoder.is_transformer)
         with autocast(precision, self.device):
-            for layer in encoder.modules():  # cast once, not for every image
-                if isinstance(layer, nn.Linear):
-                    layer.to(compute_type(self.device))
+            settle(encoder, compute_type(self.device))
 
     def __call__(self, image: np.ndarray) -> Tensor:
         """Height x width x channels, in float16."""

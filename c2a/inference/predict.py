@@ -56,7 +56,7 @@ def predictions(
             yield Prediction(name, source, image, segmenter.predict(image, fit))
     if mosaics:
         log.info(
-            f"{mosaics} images are much larger than the labelled ones, and were read at the same pixel scale."
+            f"Images much larger than the labelled ones were read at the same pixel scale ({mosaics})."
             " If they show the same kind of view in more pixels, add --fit."
         )
 

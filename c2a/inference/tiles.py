@@ -27,9 +27,8 @@ class Tiling(NamedTuple):
 
 
 def tiling_for(stride: int, is_transformer: bool) -> Tiling:
-    overlap = stride * (
-        4 if is_transformer else 16
-    )  # attention's cost grows with the square of a tile's area
+    # A transformer's tiles are smaller: attention's cost grows with the square of their area.
+    overlap = stride * (4 if is_transformer else 16)
     return Tiling(9 * overlap, overlap, 16 * overlap)
 
 

@@ -25,9 +25,8 @@ class Objective(WithPrototypes):
             for name in track(names, f"Averaging the {head}'s classes", len(names)):
                 batch = stream.whole(name, self.device)
                 cells = self.embedding(self.features({role: batch})[role])
-                self.means(head).add_(
-                    self.class_sums(cells, batch, head)[:, :-1]
-                )  # only the direction counts
+                sums = self.class_sums(cells, batch, head)[:, :-1]  # only their direction counts
+                self.means(head).add_(sums)
 
     def losses(self, batches: Batches, step: int) -> Losses:
         features = self.features(batches)

@@ -1,6 +1,5 @@
 """timm encoders, from 8-bit RGB to one map: dilated convolutional networks and vision transformers."""
 
-import itertools
 from pathlib import Path
 from typing import Any
 
@@ -11,37 +10,10 @@ from torch import Tensor, nn
 
 from c2a.config.sections import Encoding
 from c2a.errors import UserError
+from c2a.models.folding import freeze_batch_norm
 
 TRANSFORMER_FAMILIES = ["vision_transformer", "deit", "eva"]
 OUTPUT_STRIDE = 8
-
-
-class FoldedConv(nn.Module):
-    """A convolution and its frozen batch norm in one: scaling weights is cheaper than scaling maps."""
-
-    scale: Tensor
-    shift: Tensor
-
-    def __init__(self, conv: nn.Conv2d, norm: Any) -> None:
-        super().__init__()
-        self.weight = conv.weight
-        self.geometry: Any = conv.stride, conv.padding, conv.dilation, conv.groups
-        scale = (norm.weight / (norm.running_var + norm.eps).sqrt()).detach()
-        self.register_buffer("scale", scale.view(-1, 1, 1, 1))
-        self.register_buffer("shift", norm.bias.detach() - norm.running_mean * scale)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return F.conv2d(maps, self.weight * self.scale, self.shift, *self.geometry)
-
-
-def freeze_batch_norm(network: nn.Module) -> None:
-    for parent in list(network.modules()):
-        if isinstance(parent, nn.BatchNorm2d):
-            parent.requires_grad_(False)
-        for (first, conv), (second, norm) in itertools.pairwise(list(parent.named_children())):
-            if type(conv) is nn.Conv2d and conv.bias is None and type(norm) is nn.BatchNorm2d:
-                setattr(parent, first, FoldedConv(conv, norm))
-                setattr(parent, second, nn.Identity())
 
 
 def damp_residual_branches(network: Any) -> None:

@@ -1,22 +1,36 @@
 """Decoders. A neck is shared by all label sets, and each label set has a head of its own."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 
 class Dilated(nn.Module):
-    """DeepLab v2's head: the sum of four dilated convolutions."""
+    """DeepLab v2's head: the sum of four dilated convolutions.
+
+    Convolutions to so few channels are slow. One product gives all 36 taps, and `fold` shifts and adds them.
+    """
+
+    rates = (6, 12, 18, 24)
 
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
-        branches = [nn.Conv2d(width, classes, 3, padding=rate, dilation=rate) for rate in (6, 12, 18, 24)]
+        branches = [nn.Conv2d(width, classes, 3, padding=rate, dilation=rate) for rate in self.rates]
         for branch in branches:
             nn.init.normal_(branch.weight, std=0.01)
-        self.branches = nn.ModuleList(branches)
+        self.branches: Any = nn.ModuleList(branches)
 
     def forward(self, features: Tensor) -> Tensor:
-        return torch.stack([branch(features).float() for branch in self.branches]).sum(0)
+        weight = torch.cat([branch.weight.permute(0, 2, 3, 1) for branch in self.branches]).flatten(0, 2)
+        taps = F.linear(features.permute(0, 2, 3, 1).flatten(1, 2), weight).float().transpose(1, 2)
+        mirrored = taps.unflatten(1, (len(self.rates), -1, 9)).flip(3).flatten(2, 3).unbind(1)
+        shifted = [
+            F.fold(each, features.shape[-2:], 3, dilation=rate, padding=rate) + branch.bias[:, None, None]
+            for each, rate, branch in zip(mirrored, self.rates, self.branches, strict=True)
+        ]
+        return torch.stack(shifted).sum(0)
 
 
 class Mixer(nn.Module):

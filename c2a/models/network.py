@@ -34,7 +34,9 @@ class Network(nn.Module):
     def features(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """All streams in one pass."""
         features = self.neck(self.encode(torch.cat(list(inputs.values()))))
-        return dict(zip(inputs, features.split([len(each) for each in inputs.values()]), strict=True))
+        # Cut with channels last, so that the gradient comes back so, in whatever layouts the losses leave it.
+        parts = features.permute(0, 2, 3, 1).split([len(each) for each in inputs.values()])
+        return {role: part.permute(0, 3, 1, 2) for role, part in zip(inputs, parts, strict=True)}
 
     def logits(self, features: Tensor, role: str, size: torch.Size | None = None) -> Tensor:
         logits = self.heads[self.head_names[role]](features).float().contiguous()

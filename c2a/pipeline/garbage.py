@@ -58,8 +58,7 @@ def collect_garbage(confirm: Callable[[str], bool]) -> int:
         if not (idle and confirm(summary(idle))):
             return 0
         for folder in idle:
-            (folder / STAMP).unlink(
-                missing_ok=True
-            )  # first, so that a kill leaves nothing that counts as done
+            # The stamp goes first, so that a kill leaves nothing that counts as done.
+            (folder / STAMP).unlink(missing_ok=True)
             shutil.rmtree(folder)
         return len(idle)

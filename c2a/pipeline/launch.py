@@ -30,8 +30,9 @@ def visible_gpus() -> list[str]:
     return [str(number) for number in range(count)]
 
 
-def torchrun(processes: int, nodes: int, key: str) -> list[str]:
-    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes // nodes}"]
+def torchrun(job: Job) -> list[str]:
+    nodes, key = job.nodes, job.key
+    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={job.processes // nodes}"]
     if nodes == 1:
         return [*command, "--standalone", "--local-addr=127.0.0.1"]
     meeting = f"--rdzv-endpoint={socket.gethostname()}:{20000 + int(key, 16) % 10000}"
@@ -63,17 +64,16 @@ class Launcher:
                 self.freed.notify_all()
 
     def run(self, job: Job, threads: int, gpus: int, log_file: str) -> int:
-        """The job's exit code."""
-        processes, nodes = job.local.get("processes", 1), job.local.get("nodes", 1)
-        threads = max(threads * nodes // processes, 1)
+        """The job's exit code. `threads` are those of one node."""
+        threads = max(threads // (job.processes // job.nodes), 1)
         arguments = [job.id, str(threads), log_file]
-        if processes == 1 and self.forks and job.modules[0] not in WITHOUT_TORCH:
+        if job.processes == 1 and self.forks and job.modules[0] not in WITHOUT_TORCH:
             child = multiprocessing.get_context("forkserver").Process(target=runner.main, args=arguments)
             child.start()
             child.join()
             return int(child.exitcode or 0)
-        starter = torchrun(processes, nodes, job.key) if processes > 1 else [sys.executable]
+        starter = torchrun(job) if job.processes > 1 else [sys.executable]
         with self.claim(gpus) as claimed:
-            devices = {"CUDA_VISIBLE_DEVICES": ",".join(claimed)} if self.gpus and nodes == 1 else {}
+            devices = {"CUDA_VISIBLE_DEVICES": ",".join(claimed)} if self.gpus and job.nodes == 1 else {}
             environment = os.environ | devices | {"OMP_NUM_THREADS": str(threads)}
             return subprocess.run([*starter, "-m", runner.__name__, *arguments], env=environment).returncode

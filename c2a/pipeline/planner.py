@@ -69,7 +69,7 @@ def describe(inputs: Inputs, jobs: RunJobs, cells: list[Cell]) -> dict[str, Any]
     shots = jobs.shots if run.shots_per_group or not jobs.shots else run.shots
     name = "-".join([run.method, f"shots{shots}", f"seed{run.seed}", *words])
     graph.name(jobs.model, first.experiment, name)
-    graph.name(jobs.judged[-1], first.experiment, f"{name}-held-out")
+    graph.name(graph.jobs[jobs.scores.parents["model"]], first.experiment, f"{name}-held-out")
     graph.name(jobs.scores, first.experiment, name)
     for dataset, job in jobs.tests.items():
         graph.name(job, first.experiment, f"{name}-on-{dataset}")
@@ -83,9 +83,7 @@ def describe(inputs: Inputs, jobs: RunJobs, cells: list[Cell]) -> dict[str, Any]
         "axes": axes,
         "datasets": {"target": run.target, "source": run.source},
         "subsets": inputs.dataset(run.target).subsets,
-        "held_out": jobs.held_out,
-        "copies": jobs.copies,
-        "trained_on_val": jobs.trained_on_val,
+        **jobs.scoring,
         "model": f"results/{graph.names[jobs.model.id]}/model.safetensors",
         "phases": [(job.id, job.settings["steps"]) for job in jobs.phases],
         "scores": jobs.scores.id,

@@ -6,7 +6,6 @@ from typing import Any
 from c2a.config.methods import Phase
 from c2a.config.run import Run
 from c2a.data.formats.base import Format
-from c2a.data.splits import shuffled
 from c2a.errors import UserError
 from c2a.job import Job
 from c2a.pipeline.inputs import Inputs
@@ -18,13 +17,10 @@ VIEW_BUDGET = 200  # many labels need fewer augmented views, and would make them
 @dataclass(frozen=True)
 class RunJobs:
     phases: list[Job]
-    judged: list[Job]  # the phases that lead to the scored model
     scores: Job
     tests: dict[str, Job]
     shots: int
-    held_out: bool
-    copies: int  # images of `val` that are labelled in `train` too
-    trained_on_val: bool  # all of them are, so they are scored anyway
+    scoring: dict[str, Any]  # what the report says of the scored images
 
     @property
     def model(self) -> Job:
@@ -48,31 +44,36 @@ class RunPlanner:
         self.uses_shots = any("labelled" in phase.streams for phase in run.phases)
 
     def plan(self) -> RunJobs:
-        run, pool, copies = self.run, self.target, 0
+        run = self.run
         if run.own.one_label_set:
             self.require_target_classes(str(run.source), f"the method {run.method} needs one label set")
-        held_out = "val" not in pool.dataset.splits
-        if held_out:
-            kept, scored = pool.parted(self.inputs.hashes)
-            if (
-                run.shots_per_group
-                or not self.uses_shots
-                or (run.shots != "all" and run.shots <= kept.labelled.count)
-            ):
-                pool = kept
-        else:
-            val = self.inputs.split(run.target, "val").labelled
-            unseen = val.unseen_in(pool)
-            scored, copies = unseen if unseen.samples else val, val.count - unseen.count
-        shots = self.inputs.shots(pool, run) if self.uses_shots else pool.labelled
-        phases = judged = self.phases(pool, shots)
-        if held_out and pool is self.target:
+        return self.scored_on_val() if "val" in self.target.dataset.splits else self.scored_on_held_out()
+
+    def scored_on_val(self) -> RunJobs:
+        val = self.inputs.split(self.run.target, "val").labelled
+        unseen = val.unseen_in(self.target)
+        scoring = {
+            "held_out": False,
+            "copies": val.count - unseen.count,
+            "trained_on_val": not unseen.samples,
+        }
+        return self.jobs(self.target, unseen if unseen.samples else val, scoring)
+
+    def scored_on_held_out(self) -> RunJobs:
+        run, (kept, scored) = self.run, self.target.parted(self.inputs.hashes)
+        scoring = {"held_out": True, "copies": 0, "trained_on_val": False}
+        needs_all = run.shots == "all" or run.shots > kept.labelled.count
+        if self.uses_shots and needs_all and not run.shots_per_group:
             # The model learns from every label, and a twin that never saw the held-out ones is scored.
-            judged = self.phases(kept, kept.labelled)
-        tests = {name: self.evaluate(phases, self.test_set(name)) for name in run.test}
-        count = shots.count if self.uses_shots else 0
-        scores, all_copies = self.evaluate(judged, scored), not held_out and not unseen.samples
-        return RunJobs(phases, judged, scores, tests, count, held_out, copies, all_copies)
+            return self.jobs(self.target, scored, scoring, twin=self.phases(kept, kept.labelled)[-1])
+        return self.jobs(kept, scored, scoring)
+
+    def jobs(self, pool: Subset, scored: Subset, scoring: dict[str, Any], twin: Job | None = None) -> RunJobs:
+        shots = self.inputs.shots(pool, self.run) if self.uses_shots else pool.labelled
+        phases = self.phases(pool, shots)
+        tests = {name: self.evaluate(phases[-1], self.test_set(name)) for name in self.run.test}
+        scores = self.evaluate(twin or phases[-1], scored)
+        return RunJobs(phases, scores, tests, shots.count if self.uses_shots else 0, scoring)
 
     def require_target_classes(self, name: str, reason: str) -> None:
         if difference := class_difference(self.inputs.dataset(name), self.target.dataset):
@@ -93,10 +94,8 @@ class RunPlanner:
 
     def source(self, shots: Subset) -> dict[str, Job]:
         run, source = self.run, self.inputs.split(str(self.run.source), "train").labelled
-        source = labelled = source.at_most(run.embed.images) if self.cached else source
-        if run.own.cuts_source:
-            kept = set(shuffled(source.hashes, run.seed)[: shots.count])
-            labelled = source.where(lambda sample: source.content[sample.image] in kept)
+        source = source.at_most(run.embed.images) if self.cached else source
+        labelled = source.at_most(shots.count, run.seed) if run.own.cuts_source else source
         masks = self.inputs.masks(labelled, run.model.short_side, self.label_set(source.dataset))
         return {"source": self.images(source), "source_masks": masks}
 
@@ -165,14 +164,14 @@ class RunPlanner:
             "centres", run.centres.model_dump() | {"seed": run.seed}, {"features": features}
         )
 
-    def evaluate(self, phases: list[Job], scored: Subset) -> Job:
+    def evaluate(self, model: Job, scored: Subset) -> Job:
         run = self.run
         parents = {
-            "model": phases[-1],
+            "model": model,
             "masks": self.inputs.masks(scored, None, self.classes),
             "images": self.inputs.images(scored, run.model.short_side),
         }
         if self.cached:
             views = ("", ".flip") if run.predict.flip else ("",)
             parents["maps"] = self.inputs.maps(scored, run.model, run.precision, views)
-        return self.graph.add("evaluate", {"pixadv": run.method in ("pixda", "pixadv_uda")}, parents)
+        return self.graph.add("evaluate", {"pixadv": run.own.has_pixadv}, parents)

@@ -50,14 +50,14 @@ class Subset:
             self.memo[key] = answer()
         return self.memo[key]
 
-    def at_most(self, count: int) -> "Subset":
-        """The same images for every seed and every set of labels."""
+    def at_most(self, count: int, salt: object = "sample") -> "Subset":
+        """Without a salt, the same images for every seed and every set of labels."""
 
         def sample() -> Subset:
-            kept = set(shuffled(self.hashes, "sample")[:count])
+            kept = set(shuffled(self.hashes, salt)[:count])
             return self.where(lambda each: self.content[each.image] in kept)
 
-        return self.once(["sample", count], sample)
+        return self.once(["sample", count, salt], sample)
 
     def parted(self, hashes: Hashes) -> tuple["Subset", "Subset"]:
         """What may be trained on, and the labelled images that stand in for a missing `val`."""

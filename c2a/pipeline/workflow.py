@@ -96,16 +96,11 @@ class Pipeline:
         reports = [job_id for job_id in self.names if job_id.startswith("report/")]
         return sorted(set(map(stamp_path, ends + reports)))
 
-    def spread(self, stage: str, key: str) -> tuple[int, int]:
-        """A job's processes, and its nodes."""
-        local = self.job(stage, key).local
-        return local.get("processes", 1), local.get("nodes", 1)
-
     def if_on_several_nodes(self, stage: str, value: object = None) -> Callable[[Any], object]:
         """A resource that only such jobs have: `value`, or else the number of nodes."""
 
         def resource(wildcards: Any) -> object:
-            nodes = self.spread(stage, wildcards.key)[1]
+            nodes = self.job(stage, wildcards.key).nodes
             return None if nodes == 1 else nodes if value is None else value
 
         return resource
@@ -114,13 +109,13 @@ class Pipeline:
         """A profile's `--config gpus=true` says that the nodes have GPUs, though this machine may not."""
         wants = stage == "centres" or self.job(stage, key).modules[0] not in WITHOUT_TORCH
         has = self.launcher.gpus or str(self.workflow.config.get("gpus")).lower() == "true"
-        return self.spread(stage, key)[0] if wants and has else 0
+        return self.job(stage, key).processes if wants and has else 0
 
     def threads(self, stage: str, key: str) -> int:
         cores = self.workflow.resource_settings.cores
         share = MOST_THREADS if not isinstance(cores, int) else cores // max(len(self.launcher.gpus), 1)
-        processes, nodes = self.spread(stage, key)
-        return max(min(share, MOST_THREADS), 1) * processes // nodes
+        job = self.job(stage, key)
+        return max(min(share, MOST_THREADS), 1) * job.processes // job.nodes
 
     def execute(self, stage: str, key: str, threads: int, log_file: str) -> None:
         code = self.launcher.run(self.job(stage, key), threads, self.gpus(stage, key), log_file)

@@ -114,5 +114,6 @@ def run(job: Job, folder: Path) -> None:
         "interval": interval(per_image),
         "images": len(masks.names),
         "pictures": shown,
+        "pixadv": job.settings["pixadv"],
     }
     write_json(folder / "scores.json", scores(matrix) | details)

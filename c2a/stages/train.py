@@ -23,17 +23,18 @@ from c2a.training.loop import Trainer
 from c2a.training.parallel import process_group
 
 
-def open_stream(job: Job, role: str) -> Stream:
-    pack = Pack(job.parent(role))
-    if f"{role}_masks" in job.parents:
-        masks = Pack(job.parent(f"{role}_masks"))
-        return Stream(pack, masks.names, masks)
-    labelled = labelled_images(job, "source" if role == "unlabelled_source" else "labelled")
-    return Stream(pack, unlabelled_images(pack, labelled, job.settings.get("withheld", [])), None)
+def open_streams(job: Job) -> dict[str, Stream]:
+    packs = {role: Pack(job.parent(role)) for role in job.settings["streams"]}
+    masks = {role: Pack(job.parent(f"{role}_masks")) for role in packs if role in HEAD_OF}
+    withheld = job.settings.get("withheld", [])
 
+    def images(role: str) -> list[str]:
+        if role in masks:
+            return masks[role].names
+        labelled = masks.get("source" if role == "unlabelled_source" else "labelled")
+        return unlabelled_images(packs[role], labelled.names if labelled else [], withheld)
 
-def labelled_images(job: Job, role: str) -> list[str]:
-    return Pack(job.parent(f"{role}_masks")).names if f"{role}_masks" in job.parents else []
+    return {role: Stream(pack, images(role), masks.get(role)) for role, pack in packs.items()}
 
 
 def cropper(job: Job, stride: int) -> Crop:
@@ -52,36 +53,32 @@ def start_network(job: Job) -> Network:
     return network
 
 
-def build_method(job: Job, streams: dict[str, Stream]) -> Method:
-    pixels = {role: np.array(each.masks.notes["pixels"]) for role, each in streams.items() if each.masks}
+def build_method(job: Job, masks: dict[str, Pack]) -> Method:
+    pixels = {role: np.array(each.notes["pixels"]) for role, each in masks.items()}
     centres = load_arrays(job.parent("centres") / "centres.safetensors") if "centres" in job.parents else {}
     context = Context(job.settings["method"], job.settings["steps"], pixels, centres)
     name = job.settings["objective"].partition(".")[2] or "Objective"
     return getattr(importlib.import_module(job.modules[1]), name)(start_network(job), context)
 
 
-def label_counts(job: Job) -> dict[str, dict[str, int]]:
+def label_counts(job: Job, masks: dict[str, Pack]) -> dict[str, dict[str, int]]:
     """The pixels of each class that each head could learn from."""
     return {
-        head: dict(
-            zip(job.settings["classes"][head], Pack(job.parent(f"{role}_masks")).notes["pixels"], strict=True)
-        )
-        for role, head in HEAD_OF.items()
-        if f"{role}_masks" in job.parents
+        HEAD_OF[role]: dict(zip(job.settings["classes"][HEAD_OF[role]], each.notes["pixels"], strict=True))
+        for role, each in masks.items()
     }
 
 
-def describe(job: Job) -> Description:
+def describe(job: Job, shots: Pack | None) -> Description:
     predict = Predict(**job.settings.get("predict", {}))
-    keeps_scale = predict.keep_scale and "labelled_masks" in job.parents
     return Description(
         model=Model(**job.settings["model"]),
         precision=job.settings["precision"],
         predict=predict,
         classes=job.settings["classes"],
         colours=job.settings.get("colours", []),
-        labelled=labelled_images(job, "labelled"),
-        largest_side=Pack(job.parent("labelled_masks")).notes["largest_side"] if keeps_scale else None,
+        labelled=shots.names if shots else [],
+        largest_side=shots.notes["largest_side"] if shots and predict.keep_scale else None,
     )
 
 
@@ -89,15 +86,16 @@ def describe(job: Job) -> Description:
 def run(job: Job, folder: Path) -> None:
     settings = job.settings
     torch.manual_seed(settings["seed"])
-    streams = {role: open_stream(job, role) for role in settings["streams"]}
-    method = build_method(job, streams)
+    streams = open_streams(job)
+    masks = {role: stream.masks for role, stream in streams.items() if stream.masks}
+    method = build_method(job, masks)
     trainer = Trainer(method, Optimiser(**settings["optimiser"]), settings["precision"])
     crop, slots = cropper(job, method.network.encoder.stride), own_rows(settings["batch"] // world())
     data = Steps(streams, crop, settings["batch"], settings["seed"], slots)
     trainer.fit(data, folder / "scratch", job.local["checkpoint_every"], job.local["title"])
     if rank() == 0:
         trainer.history.write(folder)
-        write_json(folder / "labels.json", label_counts(job))
-        save_model(folder / MODEL_FILE, method.result, describe(job))
+        write_json(folder / "labels.json", label_counts(job, masks))
+        save_model(folder / MODEL_FILE, method.result, describe(job, masks.get("labelled")))
         if keepsakes := method.keepsakes():
             save_tensors(folder / KEEPSAKES, keepsakes)
