@@ -33,7 +33,7 @@ DEMO = yaml.safe_load(preset_file("demo").read_text())
 ONE_STEP = {"pretrain": {"steps": 1}, "train": {"steps": 1}}
 TINY = {key: DEMO[key] for key in ("model", "batch", "augment", "predict")} | ONE_STEP
 DEEPLAB = merge(TINY, {"model": {"backbone": "resnet18", "short_side": 336}})
-RECIPE = {"model": {"pretrained": False}, "augment": {"views": 0}, "embed": {"images": 4}} | ONE_STEP
+RECIPE = {"model": {"pretrained": False}, "embed": {"images": 2}, "augment": {"views": 1}} | ONE_STEP
 CORES = len(os.sched_getaffinity(0))
 SNAKEMAKE = ("snakemake", f"--cores={CORES}")
 
@@ -146,8 +146,8 @@ def networks(home):
     for name, settings, method, size, count in (
         ("deeplab", DEEPLAB, "c2a", "small", 30),
         ("deeplab", DEEPLAB, "c2a", "large", 20),
-        ("recipe", RECIPE, "recommended", "small", 20),
-        ("recipe", RECIPE, "recommended", "large", 4),
+        ("recipe", RECIPE, "recommended", "small", 12),
+        ("recipe", RECIPE, "recommended", "large", 3),
     ):
         dataset = photos(home, size, count + 1, count)
         folder = project(home / "networks", experiment(dataset, settings, method=method, shots=1))
@@ -159,8 +159,10 @@ def networks(home):
         )
         took = {"predict": whole - start, "evaluate": stamps(folder, "evaluate")[0]["seconds"]}
         if name == "recipe":  # its encoder runs in `embed`
-            took["evaluate"] += max(stamp["seconds"] for stamp in stamps(folder, "embed"))
-        else:
+            took["evaluate"] += sum(
+                each["seconds"] for each in stamps(folder, "embed") if each["settings"]["to_score"]
+            )
+        else:  # it reads as many images, the shot being left out
             took["features"] = stamps(folder, "features")[0]["seconds"]
         bare = count * bare_seconds(model, one, passes=2 if name == "recipe" else 1)
         shares = {f"{stage}_share": bare / each for stage, each in took.items()}
@@ -171,10 +173,11 @@ def centres(home):
     """Cells with a falling spectrum around forty kinds. Both sides do 25 iterations at most, once."""
     from sklearn.cluster import KMeans
     from sklearn.decomposition import PCA
+    from sklearn.metrics import pairwise_distances_argmin
 
     from c2a.stages.centres import fit
 
-    for count, width in ((20_000, 512), (100_000, 2048)):
+    for count, width in ((100_000, 512), (50_000, 2048)):
         chance, spectrum = np.random.default_rng(0), np.arange(1, width + 1, dtype=np.float32) ** -0.5
         kinds = chance.standard_normal((40, width), np.float32)[chance.integers(40, size=count)]
         turn = np.linalg.qr(chance.standard_normal((width, width), np.float32)).Q
@@ -186,9 +189,12 @@ def centres(home):
             theirs = KMeans(10, max_iter=25, random_state=seed).fit(reduced)
             between, ours = time.perf_counter(), fit(cells, 10, 128, 25, seed)
             took += between - began, time.perf_counter() - between
-            reduced = cells @ ours["weight"].T + ours["bias"]
-            distances = [np.square(reduced - centre).sum(1) for centre in ours["centres"]]
-            inertia += theirs.inertia_, np.min(distances, 0).sum()
+            nearest = pairwise_distances_argmin(cells @ ours["weight"].T + ours["bias"], ours["centres"])
+            # Both partitions are judged in scikit-learn's space.
+            inertia += [
+                sum(reduced[labels == k].var(0).sum() * (labels == k).sum() for k in set(labels))
+                for labels in (theirs.labels_, nearest)
+            ]
         yield {"cells": [count, width], "speedup": took[0] / took[1], "inertia": inertia[1] / inertia[0]}
 
 

@@ -238,6 +238,8 @@ def test_large_images_are_mapped_in_tiles_for_training(project):
     ).run()
     maps = Pack(next(job for job in project.plan().jobs.values() if job.stage == "train").parent("labelled"))
     assert maps[maps.names[0]].shape[:2] == (128 // 16, 1152 // 16)
+    scoring = next(job for job in project.plan().jobs.values() if job.stage == "evaluate")
+    assert not Pack(scoring.parent("maps")).names
     assert next(iter(project.runs.values()))["pixel_accuracy"] > 70
 
 

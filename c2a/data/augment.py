@@ -1,6 +1,7 @@
 """Random training crops, of images or of cached maps, with their masks."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -60,6 +61,11 @@ def crop_image(
     return pad(pixels, labels, crop, crop, PADDING_GREY)
 
 
+@lru_cache(maxsize=256)
+def nearest_pixels(points: int, pixels: int) -> np.ndarray:
+    return ((np.arange(points) + 0.5) * pixels / points).astype(int)
+
+
 def crop_maps(
     cells: list[int], maps: np.ndarray, mask: np.ndarray, chance: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
@@ -67,10 +73,8 @@ def crop_maps(
     cut = [window(length, side, chance) for side, length in zip(cells, maps.shape, strict=False)]
     detail = mask_detail(min(cells))
     rows, columns = (
-        ((np.arange(length * detail) + 0.5) * pixels / (length * detail)).astype(int)[
-            part.start * detail : part.stop * detail
-        ]
+        nearest_pixels(length * detail, pixels)[part.start * detail : part.stop * detail]
         for part, length, pixels in zip(cut, maps.shape, mask.shape, strict=False)
     )
-    labels = torch.from_numpy(mask[rows][:, columns])
+    labels = torch.from_numpy(mask.take(rows, 0).take(columns, 1))
     return pad(torch.from_numpy(maps[tuple(cut)]), labels, cells, [side * detail for side in cells], 0)

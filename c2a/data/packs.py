@@ -1,6 +1,8 @@
 """HDF5 packs: arrays of any shape by name, read one window at a time."""
 
 import json
+import math
+import mmap
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -39,4 +41,8 @@ class Pack:
     def __getitem__(self, name: str) -> np.ndarray:
         """A view on the file, so that a crop reads only its own pages, and they are let go with it."""
         dtype, offset, shape = self.places[name]
-        return np.memmap(self.path, dtype, "c", offset, tuple(shape)).view(np.ndarray)
+        start = offset - offset % mmap.ALLOCATIONGRANULARITY  # np.memmap does the same, in five times as long
+        length = offset - start + math.prod(shape) * np.dtype(dtype).itemsize
+        with open(self.path, "rb", buffering=0) as file:
+            pages = mmap.mmap(file.fileno(), length, access=mmap.ACCESS_COPY, offset=start)
+        return np.ndarray(shape, dtype, pages, offset - start)

@@ -1,6 +1,7 @@
 """Maps that were computed before, found by image content, so that a frozen encoder sees each image once."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,9 @@ class MapCache:
         self.model = Encoding.model_validate(
             {key: model[key] for key in Encoding.model_fields} | {"weights": weights}
         )
-        self.precision, self.mapper = precision, mapper
+        self.precision = precision
+        if mapper:
+            self.mapper = mapper
         self.marker = digest([model, precision, code_digest(__name__, "c2a.data.images")]) + ".encoding"
         self.known: dict[str, Pack] = {}
         for marker in (*STORE.glob(f"*/*/{self.marker}"), *SUGGESTED.glob(f"*/{self.marker}")):
@@ -39,8 +42,11 @@ class MapCache:
         write_pack(folder, maps)
         (folder / self.marker).touch()
 
+    @cached_property
+    def mapper(self) -> Mapper:
+        return Mapper(build_encoder(self.model, frozen=True), self.precision)
+
     def get(self, view: str, image: Callable[[], np.ndarray]) -> np.ndarray:
         if view in self.known:
             return self.known[view][view]
-        self.mapper = self.mapper or Mapper(build_encoder(self.model, frozen=True), self.precision)
         return self.mapper(render_view(image(), view)).cpu().numpy()

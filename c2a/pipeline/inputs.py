@@ -135,11 +135,12 @@ class Inputs:
         precision: str,
         views: tuple[str, ...] = ("",),
         stage: str = "embed",
+        to_score: bool = False,
     ) -> Job:
         encoding = {key: value for key, value in self.encoding(model).items() if key in Encoding.model_fields}
         return self.graph.add(
             stage,
-            {"model": encoding, "precision": precision, "views": views},
+            {"model": encoding, "precision": precision, "views": views, "to_score": to_score},
             {"images": self.images(subset, model.short_side)},
             module="embed",
             local={"weights": model.weights, "name": [subset.dataset.name, subset.label]},

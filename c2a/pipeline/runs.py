@@ -173,5 +173,5 @@ class RunPlanner:
         }
         if self.cached:
             views = ("", ".flip") if run.predict.flip else ("",)
-            parents["maps"] = self.inputs.maps(scored, run.model, run.precision, views)
+            parents["maps"] = self.inputs.maps(scored, run.model, run.precision, views, to_score=True)
         return self.graph.add("evaluate", {"pixadv": run.own.has_pixadv}, parents)

@@ -1,14 +1,25 @@
-"""`centres`: PCA and k-means with FAISS. It stays free of torch, since the two crash together on macOS."""
+"""`centres`: a PCA, and FAISS's k-means. It stays free of torch, which crashes beside FAISS on macOS."""
 
 from pathlib import Path
 
 import faiss
 import h5py
 import numpy as np
+import scipy.linalg
 from safetensors.numpy import save
 
 from c2a.errors import UserError
 from c2a.job import Job
+
+CELLS_AT_ONCE = 8192
+
+
+def principal_axes(cells: np.ndarray, mean: np.ndarray, count: int) -> np.ndarray:
+    """As rows, the widest first. FAISS's PCA solves for every axis, which takes longer than all the rest."""
+    blocks = (cells[start : start + CELLS_AT_ONCE] - mean for start in range(0, len(cells), CELLS_AT_ONCE))
+    scatter = sum(block.T @ block for block in blocks)
+    axes = scipy.linalg.eigh(scatter, subset_by_index=(len(mean) - count, len(mean) - 1))[1]
+    return np.ascontiguousarray(axes.T[::-1])
 
 
 def fit(
@@ -19,8 +30,9 @@ def fit(
     dimensions = min(dimensions, width, count)
     if count < clusters:
         raise UserError(f"the target has only {count} cells. Lower centres.clusters, or add images.")
-    pca = faiss.PCAMatrix(width, dimensions)
-    pca.train(cells)
+    mean = cells.mean(0, np.float64).astype(np.float32)
+    weight = principal_axes(cells, mean, dimensions)
+    bias = -weight @ mean
     kmeans = faiss.Kmeans(
         dimensions,
         clusters,
@@ -30,9 +42,8 @@ def fit(
         min_points_per_centroid=1,
         max_points_per_centroid=count,
     )
-    kmeans.train(pca.apply(cells))
-    weight = faiss.vector_to_array(pca.A).reshape(dimensions, width)
-    return {"weight": weight, "bias": faiss.vector_to_array(pca.b), "centres": np.asarray(kmeans.centroids)}
+    kmeans.train(cells @ weight.T + bias)
+    return {"weight": weight, "bias": bias, "centres": np.asarray(kmeans.centroids)}
 
 
 def run(job: Job, folder: Path) -> None:

@@ -13,6 +13,9 @@ from c2a.progress import track
 def run(job: Job, folder: Path) -> None:
     images = Pack(job.parent("images"))
     cache = MapCache(job.settings["model"], job.settings["precision"], job.local["weights"])
-    views = [name + view for name in images.names for view in job.settings["views"]]
+    names = images.names
+    if job.settings["to_score"]:  # an image that is predicted in tiles has no use for a map of the whole
+        names = [name for name in names if not cache.mapper.tiling.cuts(images[name].shape)]
+    views = [name + view for name in names for view in job.settings["views"]]
     maps = ((view, cache.get(view, partial(images.__getitem__, image_of(view)))) for view in views)
     cache.write(folder, track(maps, job.local["title"], len(views)))

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -32,6 +33,13 @@ def side_by_side(pictures: list[Image.Image]) -> Image.Image:
     return sheet
 
 
+class Scored(NamedTuple):
+    accuracy: float
+    name: str
+    predicted: np.ndarray  # at training scale
+    maps: list[torch.Tensor] | None
+
+
 class Evaluation:
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -47,10 +55,9 @@ class Evaluation:
 
     def maps(self, name: str) -> list[torch.Tensor] | None:
         """Nothing for an image that `predict` would read in tiles, or at another scale than the pack's."""
-        segmenter, size = self.segmenter, self.masks[name].shape
-        if segmenter.mapper.tiling.cuts(self.images[name].shape) or is_mosaic(
-            size, segmenter.description.largest_side
-        ):
+        segmenter = self.segmenter
+        is_tiled = segmenter.mapper.tiling.cuts(self.images[name].shape)
+        if is_tiled or is_mosaic(self.masks[name].shape, segmenter.description.largest_side):
             return None
         if self.cached:
             return [torch.from_numpy(self.cached[name + view]) for view in self.segmenter.views]
@@ -62,11 +69,9 @@ class Evaluation:
         dataset, samples = self.originals
         return self.segmenter.predict(dataset.image(samples[name]))
 
-    def picture(self, name: str) -> Image.Image:
-        image, maps = self.images[name], self.maps(name)
-        truth, predicted = (
-            resize(each, image.shape[:2]) for each in (self.masks[name], self.predict(name, maps))
-        )
+    def picture(self, scored: Scored) -> Image.Image:
+        image, maps, predicted = self.images[scored.name], scored.maps, scored.predicted
+        truth = resize(self.masks[scored.name], image.shape[:2])
         panels = [
             Image.fromarray(image),
             *(paint(each, self.segmenter.colours) for each in (truth, predicted)),
@@ -85,27 +90,30 @@ def run(job: Job, folder: Path) -> None:
     evaluation = Evaluation(job)
     segmenter, masks, clusters = evaluation.segmenter, evaluation.masks, evaluation.clusters
     count = len(segmenter.classes)
-    matrix, per_image, accuracy = np.zeros((count, count), np.int64), [], {}
+    matrix, per_image, extremes = np.zeros((count, count), np.int64), [], list[Scored]()
     contingency = np.zeros((count, clusters.count if clusters else 0), np.int64)
     for name in track(masks.names, job.local["title"], len(masks.names)):
         maps, truth = evaluation.maps(name), masks[name]
-        own = confusion(truth, evaluation.predict(name, maps), count)
+        predicted = evaluation.predict(name, maps)
+        own = confusion(truth, predicted, count)
         matrix += own
         per_image.append(overlaps(own))
         if own.any():
-            accuracy[name] = scores(own)["pixel_accuracy"]
+            small = resize(predicted, evaluation.images[name].shape[:2])
+            extremes.append(Scored(scores(own)["pixel_accuracy"], name, small, maps))
+            extremes.sort(key=lambda each: -each.accuracy)
+            del extremes[PICTURES:-PICTURES]
         if clusters and maps:
             features = segmenter.features(maps[0])
             cells = features.shape[-2:]
             contingency += confusion(
                 resize(truth, cells), clusters.assign(features, cells), count, clusters.count
             )
-    ranked, shown = sorted(accuracy, key=accuracy.__getitem__, reverse=True), []
-    for position, name in enumerate(dict.fromkeys(ranked[:PICTURES] + ranked[-PICTURES:])):
-        evaluation.picture(name).save(folder / f"sample{position}.jpg", quality=85)
-        shown.append(
-            {"file": f"sample{position}.jpg", "name": masks.notes["names"][name], "right": accuracy[name]}
-        )
+    shown = []
+    for position, each in enumerate(extremes):
+        file = f"sample{position}.jpg"
+        evaluation.picture(each).save(folder / file, quality=85)
+        shown.append({"file": file, "name": masks.notes["names"][each.name], "right": each.accuracy})
     details = {
         "classes": segmenter.classes,
         "colours": segmenter.colours,

@@ -60,7 +60,7 @@ class Trainer:
         steps, start = self.method.steps, self.resume(scratch)
         window, done = min(max(steps // CURVE_POINTS, 5), LONGEST_WINDOW), start
         for step, batches in enumerate(track(self.batches(data, start), title, steps, start), start):
-            torch.manual_seed(data.seed * 1_000_003 + step)
+            self.seed(data.seed * 1_000_003 + step)
             self.history.add(self.step(batches, step))
             done = step + 1
             if done % window == 0:
@@ -69,6 +69,12 @@ class Trainer:
                 self.save(scratch, done)
         self.history.close_window(done)
         self.check_weights(done)
+
+    def seed(self, number: int) -> None:
+        """`torch.manual_seed` takes a millisecond, to leave notes for the devices that are absent."""
+        torch.default_generator.manual_seed(number)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(number)
 
     def batches(self, data: Steps, start: int) -> Iterator[Batches]:
         while start < self.method.steps:
