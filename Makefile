@@ -27,7 +27,7 @@ test-slurm: setup
 	.venv/bin/pytest -m services -k slurm
 
 test-s3: setup
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[s3]" "moto[server]"
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[s3]" "moto[s3]" flask flask-cors
 	.venv/bin/pytest -m services -k s3
 
 test-gpu: setup

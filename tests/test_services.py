@@ -9,13 +9,17 @@ import time
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
+from safetensors.torch import load_file
 
 from c2a.project import preset_file
 from c2a.source import PACKAGE
 from tests.projects import ENVIRONMENT, PARAMS, Project, command, jobs_in
 
 pytestmark = pytest.mark.services
+SUBMIT = ["snakemake", "--profile", "profiles/slurm", "--cores=1", "--config", "gpus=false"]
+SUBMIT += ["--seconds-between-status-checks=3"]
 
 
 def wait_until(condition, seconds=600):
@@ -100,14 +104,23 @@ def test_the_demo_runs_through_slurm_and_a_cancelled_job_resumes(here, slurm):
     project.set(
         grid={"method": "c2a", "shots": 5}, pretrain__steps=10, train={"steps": 40, "checkpoint_every": 5}
     )
-    submit = ["snakemake", "--profile", "profiles/slurm", "--cores=1", "--config", "gpus=false"]
-    submit += ["--seconds-between-status-checks=3"]
-    with subprocess.Popen(submit, env=ENVIRONMENT) as first:
+    with subprocess.Popen(SUBMIT, env=ENVIRONMENT) as first:
         wait_until(
             lambda: first.poll() is not None or list(here.glob(".c2a/work/train/*/scratch/checkpoint.pt"))
         )
         command("scancel", "--state=RUNNING")
     assert first.returncode and not list(here.glob(".c2a/store/train/*/*"))
-    command(*submit)
+    command(*SUBMIT)
     assert re.search(r"Resuming at step \d+", next(here.glob(".c2a/logs/train/*.log")).read_text())
     assert len(project.runs) == 1
+
+
+def test_a_job_on_two_slurm_nodes_matches_one_process(project, slurm):
+    project.set(grid={"method": "joint", "shots": 2}, optimiser__name="sgd").run()
+    alone = load_file(project.model)
+    for folder in ("results", ".c2a/store/train"):
+        shutil.rmtree(folder)
+    project.set(train={"processes": 2, "nodes": 2})
+    command(*SUBMIT)
+    assert "2" in command("squeue", "--states=all", "--noheader", "--format=%D").split()
+    torch.testing.assert_close(load_file(project.model), alone, atol=1e-5, rtol=1e-4)

@@ -73,6 +73,7 @@ rule features:
 
 
 rule centres:
+    localrule: True  # it takes less time than a cluster does to start a job
     input:
         lambda wildcards: pipeline.parents("centres", wildcards.key),
     output:
