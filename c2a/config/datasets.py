@@ -72,6 +72,11 @@ class Dataset(Section):
     limit: Count | None = None
     scene: Literal["streets", "dashcam", "rooms"] | None = None
 
+    @property
+    def splits(self) -> dict[str, Split]:
+        """Those that are spelled out."""
+        return {name: split for name, split in (("train", self.train), ("val", self.val)) if split}
+
     @field_validator("classes", mode="before")
     @classmethod
     def name_listed_classes(cls, given: Any, info: ValidationInfo) -> Any:
@@ -84,20 +89,18 @@ class Dataset(Section):
         for key, formats in READERS.items():
             if self.format not in formats and getattr(self, key) != Dataset.model_fields[key].default:
                 raise ValueError(f"the format {self.format} does not read `{key}`. Remove it")
-        for split in filter(None, (self.train, self.val)):
-            needed = SPLIT_KEYS[self.format]
-            given = set(split.model_dump(exclude_none=True)) - (
-                {"masks"} if self.format == "folder" else set()
-            )
+        for split in self.splits.values():
+            needed, optional = SPLIT_KEYS[self.format], {"masks"} if self.format == "folder" else set()
+            given = set(split.model_dump(exclude_none=True)) - optional
             if given != {needed}:
-                also = " and `masks`" if self.format == "folder" else ""
+                also = " and `masks`" if optional else ""
                 raise ValueError(f"give `train` and `val` of the format {self.format} just `{needed}`{also}")
         if self.format == "demo" and not self.scene:
             raise ValueError("the format demo needs `scene`: streets, dashcam or rooms")
         if self.format == "folder":
-            if not (self.train or self.val):
+            if not self.splits:
                 raise ValueError("say where the files are, as in `train: {images: images, masks: masks}`")
-            if not self.classes and any(split and split.masks for split in (self.train, self.val)):
+            if not self.classes and any(split.masks for split in self.splits.values()):
                 raise ValueError("name the masks' values, as in `classes: {background: 0, leaf: 255}`")
         return self
 

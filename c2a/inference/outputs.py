@@ -1,23 +1,20 @@
-"""The files that `c2a predict` writes. Each is signed, so that a corrected one is never written over."""
+"""The files that `c2a predict` writes."""
 
 import io
 import json
 import os
 import shutil
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageColor, PngImagePlugin
 
-from c2a.data.images import opened
 from c2a.data.palette import distinct_colour, paint
-from c2a.errors import UserError
-from c2a.hashing import digest, file_digest
+from c2a.hashing import digest
+from c2a.inference.signatures import SIGNATURE, archive_signature, signature
 
-SIGNATURE = "c2a prediction"
 SMALLEST_SHAPE = 1e-4  # of the image: nobody wants to correct specks one by one
 
 
@@ -26,31 +23,6 @@ class Prediction(NamedTuple):
     source: str
     image: np.ndarray
     labels: np.ndarray
-
-
-def signature(labels: np.ndarray) -> str:
-    return f"{SIGNATURE} {zlib.crc32(labels.tobytes())}"
-
-
-def is_ours(path: Path) -> bool:
-    """An earlier prediction that nobody has corrected since. Anything else may be someone's labels."""
-    try:
-        if path.suffix == ".json":
-            document = json.loads(path.read_bytes())
-            return document[SIGNATURE] == digest(document["shapes"])
-        if path.suffix == ".zip":
-            with zipfile.ZipFile(path) as archive:
-                return archive.comment == archive_signature(archive)
-        with opened(path) as picture:
-            if picture.format == "JPEG":
-                return picture.info.get("comment") == SIGNATURE.encode()
-            return picture.info.get("Comment") == signature(np.asarray(picture))
-    except (UserError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
-        return False
-
-
-def archive_signature(archive: zipfile.ZipFile) -> bytes:
-    return f"{SIGNATURE} {digest([(entry.filename, entry.CRC) for entry in archive.infolist()])}".encode()
 
 
 def draft_of(file: Path) -> Path:
@@ -178,7 +150,3 @@ class Voc(Masks):
 
 
 WRITERS = {"masks": Masks, "labelme": Labelme, "voc": Voc}
-
-
-def may_replace(file: Path, source: str) -> bool:
-    return is_ours(file) or file_digest(file) == file_digest(source)

@@ -12,8 +12,9 @@ from c2a.data.images import given_images, read_image, upright_shape
 from c2a.data.parallel import parallel_map
 from c2a.data.scale import is_mosaic
 from c2a.errors import UserError, noting
-from c2a.inference.outputs import WRITERS, Masks, Prediction, may_replace
+from c2a.inference.outputs import WRITERS, Masks, Prediction
 from c2a.inference.segmenter import Segmenter
+from c2a.inference.signatures import may_replace
 from c2a.progress import log, track
 
 LARGE = 16_000_000  # pixels from which images are handled one at a time

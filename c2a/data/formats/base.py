@@ -46,8 +46,11 @@ class Format(ABC):
             raise UserError(f"datasets.{name}.root: {self.root} is not a folder. Correct the path.")
 
     @property
-    @abstractmethod
-    def splits(self) -> list[str]: ...
+    def splits(self) -> list[str]:
+        return self.found_splits() or ["train"]
+
+    def found_splits(self) -> list[str]:
+        return list(self.declared.splits)
 
     @abstractmethod
     def find(self, split: str) -> Scan: ...

@@ -14,11 +14,8 @@ class Reader(Streets):
         "gtFine/{train,val}/<city>/<prefix>_gtFine_labelIds.png"
     )
 
-    @property
-    def splits(self) -> list[str]:
-        return [split for split in ("train", "val") if self.locate(*places("leftImg8bit", split))] or [
-            "train"
-        ]
+    def found_splits(self) -> list[str]:
+        return [split for split in ("train", "val") if self.locate(*places("leftImg8bit", split))]
 
     @property
     def group(self) -> str:

@@ -63,10 +63,8 @@ def read_entries(path: Path) -> dict[str, Entry]:
 def encoded(segmentation: Any, size: tuple[int, int]) -> Any:
     if isinstance(segmentation, list):
         outlines = segmentation if isinstance(segmentation[0], list) else [segmentation]
-        polygons = [read_points(outline).ravel().tolist() for outline in outlines if len(outline) >= 6] or [
-            [0] * 6
-        ]
-        return run_lengths.merge(run_lengths.frPyObjects(polygons, *size))
+        polygons = [read_points(outline).ravel().tolist() for outline in outlines if len(outline) >= 6]
+        return run_lengths.merge(run_lengths.frPyObjects(polygons or [[0] * 6], *size))
     if tuple(segmentation["size"]) != size:
         raise ValueError("its mask is not of its image's size")
     is_plain = isinstance(segmentation["counts"], list)
@@ -82,9 +80,8 @@ class Reader(Drawn):
     @cached_property
     def files(self) -> dict[str | None, list[Path]]:
         """By split. Those of a `test` split are under None, and are not used."""
-        declared = {split: getattr(self.declared, split) for split in ("train", "val")}
         files: dict[str | None, list[Path]] = {
-            split: [self.root / each.annotations] for split, each in declared.items() if each
+            split: [self.root / str(each.annotations)] for split, each in self.declared.splits.items()
         }
         for path in [] if files else sorted(path for place in PLACES for path in self.root.glob(place)):
             if is_coco(path):
@@ -97,8 +94,7 @@ class Reader(Drawn):
     def entries(self) -> dict[Path, dict[str, Entry]]:
         return {path: read_entries(path) for paths in self.files.values() for path in paths}
 
-    @property
-    def splits(self) -> list[str]:
+    def found_splits(self) -> list[str]:
         return [split for split in ("train", "val") if split in self.files]
 
     def found_labels(self) -> list[str]:
@@ -173,9 +169,8 @@ class Reader(Drawn):
             )
         try:
             shapes = [(label, encoded(shape, entry.size)) for label, shape in entry.shapes if shape]
-            shapes.sort(
-                key=lambda each: -int(run_lengths.area(each[1]))
-            )  # COCO has no order: small lie on top
+            # COCO has no order, so the small lie on top.
+            shapes.sort(key=lambda each: -int(run_lengths.area(each[1])))
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 masks = ((label, WHOLE, run_lengths.decode(shape).view(bool)) for label, shape in shapes)
                 labels, strays = self.paint(masks, entry.size, str(sample.mask))

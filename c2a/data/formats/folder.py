@@ -4,7 +4,6 @@ import glob
 import os
 import unicodedata
 
-from c2a.config.datasets import Split
 from c2a.data.formats.base import Format, Sample, Scan
 from c2a.data.images import find_images
 from c2a.errors import UserError
@@ -13,12 +12,8 @@ USUAL_SUFFIXES = ("", "_mask", "-mask", "_label", "_labels", "_seg", "_gt")
 
 
 class Reader(Format):
-    @property
-    def splits(self) -> list[str]:
-        return [split for split in ("train", "val") if getattr(self.declared, split)]
-
     def find(self, split: str) -> Scan:
-        declared: Split = getattr(self.declared, split)
+        declared = self.declared.splits[split]
         assert declared.images
         key = f"datasets.{self.name}.{split}"
         images = self.folders(declared.images, f"{key}.images")

@@ -8,9 +8,5 @@ class Reader(Streets):
     layout = "images/00001.png\nlabels/00001.png"
     misfit = KnownMisfit
 
-    @property
-    def splits(self) -> list[str]:
-        return ["train"]
-
     def find(self, split: str) -> Scan:
         return self.paired(self.require("images"), self.require("labels"))

@@ -63,17 +63,12 @@ def render(shape: dict[str, Any], size: tuple[int, int]) -> Shape:
 
 
 class Reader(Drawn):
-    @property
-    def splits(self) -> list[str]:
-        return [split for split in ("train", "val") if getattr(self.declared, split)] or ["train"]
-
     @cached_property
     def ignore(self) -> Values:
         return [*self.declared.ignore, "__ignore__"]
 
     def folder(self, split: str) -> Path:
-        declared = getattr(self.declared, split)
-        return self.root / declared.images if declared else self.root
+        return self.root / str(self.declared.splits[split].images) if self.declared.splits else self.root
 
     def documents(self, split: str) -> dict[str, Any]:
         found = {path: read_document(path) for path in find_files(self.folder(split), frozenset({".json"}))}

@@ -19,8 +19,7 @@ DATA, SPLITS, MAPPING = "nyu_depth_v2_labeled.mat", "splits.mat", "classMapping4
 class Reader(Rooms):
     layout = f"{DATA}\n{SPLITS}\n{MAPPING}"
 
-    @property
-    def splits(self) -> list[str]:
+    def found_splits(self) -> list[str]:
         return ["train", "val"]
 
     def file(self, name: str) -> Path:

@@ -29,9 +29,8 @@ class Reader(Rooms):
         f"train_protobufs/scenenet_rgbd_train_<shard>.pb\nscenenet_rgbd_val.pb\n{CLASS_FILE}"
     )
 
-    @property
-    def splits(self) -> list[str]:
-        return [split for split in FRAMES if (self.root / split).is_dir()] or ["train"]
+    def found_splits(self) -> list[str]:
+        return [split for split in FRAMES if (self.root / split).is_dir()]
 
     def find(self, split: str) -> Scan:
         self.require(f"{split}/*/*/photo")

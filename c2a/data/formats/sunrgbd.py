@@ -23,11 +23,8 @@ class Reader(Rooms):
         "{train,test}13labels/img13labels-000001.png, or sunrgbd_train_test_labels/img-000001.png"
     )
 
-    @property
-    def splits(self) -> list[str]:
-        return [split for split, name in ARCHIVES.items() if self.locate(f"SUNRGBD-{name}_images")] or [
-            "train"
-        ]
+    def found_splits(self) -> list[str]:
+        return [split for split, name in ARCHIVES.items() if self.locate(f"SUNRGBD-{name}_images")]
 
     def find(self, split: str) -> Scan:
         images = self.require(f"SUNRGBD-{ARCHIVES[split]}_images")

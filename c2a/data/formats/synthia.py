@@ -16,10 +16,6 @@ class Reader(Streets):
     def own_classes(self) -> Mapping[str, Values]:
         return {name: street.synthia for name, street in CLASSES.items()}
 
-    @property
-    def splits(self) -> list[str]:
-        return ["train"]
-
     def find(self, split: str) -> Scan:
         return self.paired(self.require("RGB"), self.require("GT/LABELS"))
 

@@ -67,18 +67,14 @@ class Reader(Format):
 
     @cached_property
     def lists(self) -> dict[str, list[Path]]:
-        declared = {split: getattr(self.declared, split) for split in ("train", "val")}
-        if any(declared.values()):
-            return {
-                split: [self.root / LISTS / f"{each.list}.txt"] for split, each in declared.items() if each
-            }
+        if declared := self.declared.splits:
+            return {split: [self.root / LISTS / f"{each.list}.txt"] for split, each in declared.items()}
         found = {path.stem.lower(): path for path in sorted((self.root / LISTS).glob("[!.]*.txt"))}
         val = [path for name, path in found.items() if name.startswith("val")]
         others = [path for name, path in found.items() if not name.startswith(("val", "test"))]
         return {"train": [found["train"]] if "train" in found else others} | ({"val": val} if val else {})
 
-    @property
-    def splits(self) -> list[str]:
+    def found_splits(self) -> list[str]:
         return list(self.lists)
 
     def listed(self, split: str) -> set[str]:
@@ -98,18 +94,13 @@ class Reader(Format):
         ]
         found = sorted(names.intersection(images))
         kept = parallel_map(self.unless_blank, [masks.get(name) for name in found])
-        return [Sample(name, images[name], mask) for name, mask in zip(found, kept, strict=True)], sorted(
-            faults
-        )
+        samples = [Sample(name, images[name], mask) for name, mask in zip(found, kept, strict=True)]
+        return samples, sorted(faults)
 
     def unless_blank(self, mask: str | None) -> str | None:
         """CVAT writes a black mask for each image that nobody has labelled yet."""
-        if (
-            mask
-            and self.label_map
-            and self.declared.empty == "unlabelled"
-            and os.path.getsize(mask) < BLANK_BYTES
-        ):
+        may_be_blank = self.label_map and self.declared.empty == "unlabelled"
+        if mask and may_be_blank and os.path.getsize(mask) < BLANK_BYTES:
             with opened(mask) as picture:
                 return mask if picture.convert("RGB").getbbox() else None
         return mask
