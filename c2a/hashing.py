@@ -11,10 +11,11 @@ from pathlib import Path
 
 LENGTH = 24
 CLOCK_TICK_NS = 50_000_000
+AS_JSON = json.JSONEncoder(sort_keys=True).encode  # json.dumps would build one for each call
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:LENGTH]
+    return hashlib.sha256(AS_JSON(value).encode()).hexdigest()[:LENGTH]
 
 
 def file_digest(path: str | Path) -> str:

@@ -109,3 +109,19 @@ def test_gc_frees_only_unused_results_and_only_when_confirmed(project):
     assert len(list(STORE.glob("train/*"))) == 1 and running.exists()
     assert files == {path: path.read_bytes() for path in files}
     assert project.run() == {}
+
+
+def test_published_scores_stand_beside_ours(project, monkeypatch):
+    printed = {"miou": 22.62, "pixel_accuracy": 65.02, "iou": [1.0, 2.0, 3.0, 4.0]}
+    monkeypatch.setattr(
+        "c2a.pipeline.planner.published_scores", lambda run, _: printed if run.shots == 2 else {}
+    )
+    project.set(grid={"method": "target_only", "shots": [1, 2]}).run()
+    beside = [(row["Published mIoU"], row["Published pixel accuracy"]) for row in table("scores")]
+    assert beside == [("", ""), ("22.62", "65.02")]
+    assert table("labels")[-1] == {
+        "Method": "target_only (published)",
+        "1 labels": "",
+        "2 labels": "22.62",
+    } | {f"{count} labels sd": "" for count in (1, 2)}
+    assert table("classes")[-1]["sofa"] == "4.0"

@@ -213,3 +213,18 @@ def test_a_full_disk_leaves_nothing_that_counts_as_done(project, monkeypatch):
         project.run()
     assert not list(STORE.glob("train/*"))
     assert project.run() == {"train": 1, "evaluate": 1, "report": 1}
+
+
+@pytest.mark.parametrize(("method", "model"), [("c2a", RESNET), ("pixda", RESNET), ("recommended", VIT)])
+def test_bfloat16_follows_float32(project, monkeypatch, method, model):
+    monkeypatch.setattr("c2a.stages.report.render", lambda *_: "")
+    project.set(grid={"method": method, "shots": 2, "precision": ["float32", "bfloat16"]}, model=model)
+    project.set(**ONE_LABEL_SET).run()
+    exact, rough = (
+        np.loadtxt(Path(run["model"]).with_name("losses.csv"), delimiter=",", skiprows=1)
+        for run in project.runs.values()
+    )
+    assert not np.array_equal(rough, exact)
+    np.testing.assert_allclose(rough, exact, rtol=0.1, atol=0.02)
+    exact, rough = (run["pixel_accuracy"] for run in project.runs.values())
+    assert rough == pytest.approx(exact, abs=5)

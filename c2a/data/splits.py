@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from c2a.errors import UserError
 from c2a.hashing import digest
@@ -9,8 +10,14 @@ from c2a.hashing import digest
 HELD_OUT_SHARE = 0.2
 
 
-def shuffled(names: Iterable[str], salt: object) -> list[str]:
+def shuffled(names: Iterable[str], salt: int | str) -> list[str]:
     """An order that adding or removing names does not disturb, and that no library version changes."""
+    return list(ranked(tuple(names), salt))
+
+
+@lru_cache(maxsize=32)
+def ranked(names: tuple[str, ...], salt: int | str) -> list[str]:
+    """A grid asks for the same order at each of its label counts."""
     return sorted(names, key=lambda name: digest([salt, name]))
 
 

@@ -50,7 +50,7 @@ class Subset:
             self.memo[key] = answer()
         return self.memo[key]
 
-    def at_most(self, count: int, salt: object = "sample") -> "Subset":
+    def at_most(self, count: int, salt: int | str = "sample") -> "Subset":
         """Without a salt, the same images for every seed and every set of labels."""
 
         def sample() -> Subset:

@@ -38,7 +38,7 @@ def score_table(groups: list[Group]) -> Table:
     columns: dict[str, Column] = {"Seeds": lambda group: len(group.results)}
     for heading, (key, test) in (measures | {"Pixel accuracy": ("pixel_accuracy", None)}).items():
         columns[heading] = partial(Group.score, key=key, test=test)
-        columns[f"Published {heading}"] = partial(published, key, test)
+        columns[f"Published {heading[0].lower()}{heading[1:]}"] = partial(published, key, test)
     columns["Published mIoU, classes unstated"] = partial(published, "unstated", None)
     return tabulate("scores", "Scores", groups, columns)
 
