@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from c2a.config.datasets import Dataset
+from c2a.config.params import read_datasets
 from c2a.data.check import check_datasets
 from c2a.data.formats.base import open_dataset
 from c2a.data.images import read_image, upright_shape
@@ -251,3 +252,11 @@ def test_held_out_images_never_stand_in_for_unlabelled_ones():
     assert unlabelled_images(pack, ["shot"], ["held"]) == ["shot"]
     with pytest.raises(UserError, match=r"Raise embed\.images"):
         unlabelled_images(pack, ["other"], ["held", "shot"])
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_check_finds_a_jpeg_that_is_cut_short(project, progressive):
+    path = save("data/rooms/images/train/cut.jpg", noise(200, 300), progressive=progressive)
+    path.write_bytes(path.read_bytes()[:-2000])
+    _, (fault,) = check_datasets(read_datasets(Path("params.yaml")))
+    assert "cut.jpg cannot be read" in fault

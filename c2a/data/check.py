@@ -23,7 +23,7 @@ class Finding(NamedTuple):
 def inspect(dataset: Format, sample: Sample) -> Finding:
     pixels, strays, faults = np.zeros(256, np.int64), Counter[str](), list[str]()
     with noting(faults):
-        dataset.image(sample)
+        dataset.image(sample, rough=True)
     with noting(faults):
         try:
             if sample.mask:

@@ -79,8 +79,11 @@ def upright_shape(path: str | Path) -> tuple[int, int]:
         return (image.width, image.height) if turned else (image.height, image.width)
 
 
-def read_image(path: str | os.PathLike[str]) -> np.ndarray:
+def read_image(path: str | os.PathLike[str], rough: bool = False) -> np.ndarray:
+    """`rough` lets a JPEG come at an eighth of its size, which is quicker and meets the same faults."""
     with opened(path) as image:
+        if rough:
+            image.draft(None, (1, 1))
         refuse_extra_bands(image, path)
         if has_deep_channels(image):
             return as_rgb(read_deep_channels(path))

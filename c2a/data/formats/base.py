@@ -102,8 +102,8 @@ class Format(ABC):
     def legend(self) -> Legend:
         return Legend(self.classes, self.ignore)
 
-    def image(self, sample: Sample) -> np.ndarray:
-        return read_image(sample.image)
+    def image(self, sample: Sample, rough: bool = False) -> np.ndarray:
+        return read_image(sample.image, rough)
 
     def shape(self, sample: Sample) -> tuple[int, int]:
         return upright_shape(sample.image)
