@@ -33,3 +33,6 @@ experiments:
       method: [target_only, finetune, joint, adaptseg, let, univseg, advsemiseg, c2a]
       shots: [50]
       seed: [0, 1, 2]
+  half_the_steps:   # as many on the target as finetune has
+    target: nyuv2
+    grid: {method: [target_only], pretrain.steps: [75], train.steps: [75], shots: [50], seed: [0, 1, 2]}

@@ -109,6 +109,20 @@ def test_the_projection_starts_as_the_pca(project, monkeypatch):
     np.testing.assert_array_equal(started["method"].centres.detach(), saved["centres"])
 
 
+@pytest.mark.parametrize("method", ["c2a", "univseg", "pixda", "pixadv_uda"])
+def test_a_later_phase_goes_on_with_new_batches(project, monkeypatch, method):
+    seen, step = [], Trainer.step
+
+    def note(trainer, batches, number):
+        seen.extend(each.inputs.numpy().tobytes() for each in batches.values())
+        return step(trainer, batches, number)
+
+    monkeypatch.setattr(Trainer, "step", note)
+    monkeypatch.setattr("c2a.stages.report.render", lambda *_: "")
+    project.set(grid={"method": method, "shots": 2}, **ONE_LABEL_SET).run()
+    assert len(set(seen)) == len(seen) > 6
+
+
 def test_a_nan_loss_stops_the_job_and_saves_no_model(project):
     project.set(
         grid={"method": "target_only", "shots": 2}, optimiser={"name": "sgd", "lr": 1e30, "head_lr": 1e30}

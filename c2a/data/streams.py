@@ -49,11 +49,13 @@ def epoch_order(seed: int, stream: int, epoch: int, length: int) -> np.ndarray:
 
 
 class Stream:
-    def __init__(self, pack: Pack, images: Iterable[str], masks: Pack | None) -> None:
+    def __init__(self, pack: Pack, images: Iterable[str], masks: Pack | None, drawn: int = 0) -> None:
+        """`drawn` counts the steps of earlier phases, whose batches this one must not repeat."""
         wanted = set(images)
         self.pack, self.masks = pack, masks
         self.names = [name for name in pack.names if image_of(name) in wanted]
-        self.pool, self.first_step = self.names, 0  # a method may narrow the stream from some step on
+        self.drawn = drawn
+        self.pool, self.first_step = self.names, -drawn  # a method may narrow the stream from some step on
         self.view_masks: dict[str, np.ndarray] = {}
 
     def read(self, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +91,7 @@ class Steps(torch.utils.data.Dataset):
         for slot in range(self.batch)[self.slots]:
             epoch, position = divmod((step - stream.first_step) * self.batch + slot, len(stream.pool))
             name = stream.pool[epoch_order(self.seed, number, epoch, len(stream.pool))[position]]
-            chance = np.random.default_rng([self.seed, number, step, slot, 1])
+            chance = np.random.default_rng([self.seed, number, stream.drawn + step, slot, 1])
             crops.append(self.crop(*stream.read(name), chance))
         inputs, masks = (torch.stack(parts) for parts in zip(*crops, strict=True))
         return [inputs.permute(0, 3, 1, 2), masks]

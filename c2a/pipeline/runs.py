@@ -1,5 +1,6 @@
 """The jobs of one run: its method's phases, and the scoring of their result."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,10 +116,11 @@ class RunPlanner:
         return {"labelled": labelled, "labelled_masks": inputs.masks(shots, run.model.short_side)}
 
     def phases(self, pool: Subset, shots: Subset) -> list[Job]:
-        jobs: list[Job] = []
+        jobs, drawn = list[Job](), Counter[str]()
         for phase in self.run.phases:
             parents = {key: job for role in phase.streams for key, job in self.stream(role, shots).items()}
-            settings = self.training(phase)
+            settings = self.training(phase) | {"drawn": {role: drawn[role] for role in phase.streams}}
+            drawn.update(dict.fromkeys(phase.streams, phase.steps))
             if "unlabelled" in phase.streams and pool is not self.target:
                 settings["withheld"] = self.target.parted(self.inputs.hashes)[1].hashes
             if jobs:

@@ -34,7 +34,8 @@ def open_streams(job: Job) -> dict[str, Stream]:
         labelled = masks.get("source" if role == "unlabelled_source" else "labelled")
         return unlabelled_images(packs[role], labelled.names if labelled else [], withheld)
 
-    return {role: Stream(pack, images(role), masks.get(role)) for role, pack in packs.items()}
+    drawn = job.settings["drawn"]
+    return {role: Stream(pack, images(role), masks.get(role), drawn[role]) for role, pack in packs.items()}
 
 
 def cropper(job: Job, stride: int) -> Crop:
