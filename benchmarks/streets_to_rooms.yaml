@@ -36,3 +36,8 @@ experiments:
   half_the_steps:   # as many on the target as finetune has
     target: nyuv2
     grid: {method: [target_only], pretrain.steps: [75], train.steps: [75], shots: [50], seed: [0, 1, 2]}
+  without_clusters:
+    source: idda
+    bridge: camvid
+    target: nyuv2
+    grid: {method: [c2a], methods.c2a.lambda_c: [0], shots: [50], seed: [0, 1, 2]}

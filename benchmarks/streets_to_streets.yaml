@@ -39,3 +39,12 @@ experiments:
       methods.pixadv_uda.adversarial: [bce, pixadv]
       train.steps: [100]
       seed: [0, 1, 2]
+  # Controls for the methods that fall below a baseline.
+  without_selection:
+    source: idda
+    target: camvid
+    grid: {method: [pixda], methods.pixda.select: [false], shots_per_group: [1], seed: [0, 1, 2]}
+  one_round_of_source:
+    source: idda
+    target: camvid
+    grid: {method: [source_only], pretrain.steps: [50], train.steps: [50], seed: [0, 1, 2]}

@@ -7,7 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from c2a.report.results import Curves, Group, Result
+from c2a.report.results import Curves, Group
 
 matplotlib.rcParams.update(
     {
@@ -74,8 +74,9 @@ def shots_chart(groups: list[Group]) -> bytes:
     return svg(figure)
 
 
-def label_chart(result: Result) -> bytes:
+def label_chart(groups: list[Group]) -> bytes:
     """The share of each class in the source, the shots and the scored set."""
+    result = max((group.first for group in groups), key=lambda each: len(each.labels))
     names, scores = result.plan["datasets"], result.scores
     panels = {
         f"{names[head]}: {'shots' if head == 'target' else head}": each
