@@ -119,7 +119,8 @@ class RunPlanner:
         jobs, drawn = list[Job](), Counter[str]()
         for phase in self.run.phases:
             parents = {key: job for role in phase.streams for key, job in self.stream(role, shots).items()}
-            settings = self.training(phase) | {"drawn": {role: drawn[role] for role in phase.streams}}
+            settings = self.training(phase)
+            settings["drawn"] = {role: drawn[role] for role in phase.streams}
             drawn.update(dict.fromkeys(phase.streams, phase.steps))
             if "unlabelled" in phase.streams and pool is not self.target:
                 settings["withheld"] = self.target.parted(self.inputs.hashes)[1].hashes
