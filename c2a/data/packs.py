@@ -41,7 +41,7 @@ class Pack:
     def __getitem__(self, name: str) -> np.ndarray:
         """A view on the file, so that a crop reads only its own pages, and they are let go with it."""
         dtype, offset, shape = self.places[name]
-        start = offset - offset % mmap.ALLOCATIONGRANULARITY  # np.memmap does the same, in five times as long
+        start = offset - offset % mmap.ALLOCATIONGRANULARITY  # np.memmap does the same, in twice as long
         length = offset - start + math.prod(shape) * np.dtype(dtype).itemsize
         with open(self.path, "rb", buffering=0) as file:
             pages = mmap.mmap(file.fileno(), length, access=mmap.ACCESS_COPY, offset=start)
