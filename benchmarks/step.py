@@ -47,19 +47,19 @@ class Plain:
             if isinstance(layer, torch.nn.BatchNorm2d):
                 layer.requires_grad_(False)
         own = copy.deepcopy(method).to(DEVICE)
-        self.heads = {role: own.network.heads[name].branches for role, name in own.network.head_names.items()}
-        self.mean, self.deviation = own.network.encoder.mean, own.network.encoder.deviation
-        self.projection, self.centres, self.judge = own.projection, own.centres, own.discriminator
+        self.heads = {role: head.branches for role, head in own.network.heads.items()}
+        self.mean, self.std = own.network.encoder.mean, own.network.encoder.std
+        self.projection, self.centres, self.discriminator = own.projection, own.centres, own.discriminator
         groups = [
             {"params": [each for each in encoder.parameters() if each.requires_grad]},
             {"params": own.network.heads.parameters(), "lr": RATES.head_lr},
-            *own.extra_groups(RATES),
+            *own.param_groups(RATES),
         ]
         self.optimiser = torch.optim.SGD(groups, RATES.lr, momentum=0.9, weight_decay=RATES.weight_decay)
-        self.judge_optimiser = torch.optim.Adam(self.judge.parameters(), 1e-4, betas=(0.9, 0.99))
+        self.judge_optimiser = torch.optim.Adam(self.discriminator.parameters(), 1e-4, betas=(0.9, 0.99))
 
     def encode(self, batch):
-        return self.encoder.forward_features((batch.inputs - self.mean) / self.deviation)
+        return self.encoder.forward_features((batch.inputs - self.mean) / self.std)
 
     def predict(self, maps, role, size):
         return F.interpolate(sum(branch(maps) for branch in self.heads[role]), size, mode="bilinear")
@@ -67,7 +67,7 @@ class Plain:
     def step(self, batches, step):
         self.optimiser.zero_grad()
         self.judge_optimiser.zero_grad()
-        self.judge.requires_grad_(False)
+        self.discriminator.requires_grad_(False)
         losses, logits, size = {}, {}, batches["source"].size
         for role, head in (("source", "source"), ("labelled", "target")):
             logits[head] = self.predict(self.encode(batches[role]), head, size)
@@ -75,15 +75,18 @@ class Plain:
             losses[head].backward()
         maps = [self.encode(batches[role]) for role in ("bridge", "unlabelled")]
         bridge = self.predict(maps[0], "source", size).softmax(1)
-        losses["adversarial"] = 0.001 * self.judge(bridge).square().mean()
+        losses["adversarial"] = 0.001 * self.discriminator(bridge).square().mean()
         cells = self.projection(torch.cat(maps)).permute(0, 2, 3, 1).flatten(0, 2)
         p = (F.normalize(cells, dim=1) @ F.normalize(self.centres, dim=1).T).softmax(1)
         q = F.normalize((p**2 / p.sum(0)).detach(), p=1, dim=1)
         losses["cluster"] = ramp(step / STEPS) * -p.max(1).values.log().mean()
         losses["kl"] = ramp(step / STEPS) * F.kl_div(p.log(), q, reduction="batchmean")
         (losses["adversarial"] + losses["cluster"] + losses["kl"]).backward()
-        self.judge.requires_grad_(True)
-        on_source, on_bridge = self.judge(logits["source"].detach().softmax(1)), self.judge(bridge.detach())
+        self.discriminator.requires_grad_(True)
+        on_source, on_bridge = (
+            self.discriminator(logits["source"].detach().softmax(1)),
+            self.discriminator(bridge.detach()),
+        )
         losses["discriminator"] = on_source.square().mean() + (on_bridge - 1).square().mean()
         losses["discriminator"].backward()
         self.optimiser.step()
@@ -101,7 +104,7 @@ def build(backbone):
     centres = {
         name: np.random.default_rng(0).normal(0, 0.03, shape).astype("f") for name, shape in shapes.items()
     }
-    method = Objective(network, Context(ClusterToAdapt().model_dump(), STEPS, centres=centres))
+    method = Objective(network, Context(ClusterToAdapt(), STEPS, centres=centres))
     return Plain(encoder, method), Trainer(method, RATES, "float32")
 
 

@@ -68,10 +68,10 @@ def mosaic(rows, columns):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_scores_agree_with_scikit_learn(seed):
-    chance = np.random.default_rng(seed)
-    classes = int(chance.integers(3, 250))
-    truth = chance.choice([*range(classes - 2), VOID], 500).astype(np.uint8)
-    predicted = np.where(chance.random(500) < 0.5, truth % classes, chance.integers(classes - 1, size=500))
+    rng = np.random.default_rng(seed)
+    classes = int(rng.integers(3, 250))
+    truth = rng.choice([*range(classes - 2), VOID], 500).astype(np.uint8)
+    predicted = np.where(rng.random(500) < 0.5, truth % classes, rng.integers(classes - 1, size=500))
     found, known = scores(confusion(truth, predicted.astype(np.uint8), classes)), truth != VOID
     assert found["miou"] == pytest.approx(
         100 * jaccard_score(truth[known], predicted[known], average="macro")
@@ -81,9 +81,9 @@ def test_scores_agree_with_scikit_learn(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_enlarging_in_bands_equals_enlarging_at_once(seed):
-    chance = np.random.default_rng(seed)
-    coarse, size = torch.rand(5, *chance.integers(2, 30, 2).tolist()), chance.integers(1, 90, 2).tolist()
-    bands = coarse.split(int(chance.integers(1, 9)), dim=1)
+    rng = np.random.default_rng(seed)
+    coarse, size = torch.rand(5, *rng.integers(2, 30, 2).tolist()), rng.integers(1, 90, 2).tolist()
+    bands = coarse.split(int(rng.integers(1, 9)), dim=1)
     wanted = F.interpolate(coarse[None], size, mode="bilinear")[0].argmax(0).numpy()
     assert (most_likely(bands, coarse.shape[1], size) == wanted).mean() > 0.999
 
@@ -201,8 +201,8 @@ def test_a_damaged_or_newer_model_gets_a_clear_message(recipe, tmp_path):
         c2a.load(path)
     with safe_open(recipe.model, "pt") as file:
         description = json.loads(file.metadata()["c2a"])
-    save_file(load_file(recipe.model), path, {"c2a": json.dumps(description | {"format": 2})})
-    with pytest.raises(c2a.UserError, match=r"format 2.*Upgrade c2a"):
+    save_file(load_file(recipe.model), path, {"c2a": json.dumps(description | {"format": 99})})
+    with pytest.raises(c2a.UserError, match=r"format 99.*Upgrade c2a"):
         c2a.load(path)
     torch.save({"weights": 1}, path)
     with pytest.raises(c2a.UserError, match="not a model"):
@@ -213,6 +213,12 @@ def test_a_model_of_format_1_still_gives_its_mask():
     folder = Path(__file__).parent / "format1"
     mask = c2a.load(folder / "model.safetensors").predict(room()[0])
     assert (mask == np.array(Image.open(folder / "mask.png"))).mean() > 0.999
+
+
+def test_a_format_1_resnet_with_two_heads_gives_the_same_probabilities():
+    folder = Path(__file__).parent / "format1"
+    found = c2a.load(folder / "resnet.safetensors").tile(room()[0])
+    np.testing.assert_allclose(found, np.load(folder / "resnet.npy"), atol=2e-3)
 
 
 def test_weights_come_from_a_local_file_when_there_is_no_network(tmp_path, monkeypatch):
@@ -257,9 +263,9 @@ def test_a_frozen_encoder_sees_each_image_once(project, monkeypatch):
 
 
 def test_suggestions_cover_the_kinds_of_image_that_are_not_labelled_yet():
-    chance, kinds = np.random.default_rng(0), np.eye(4)
+    rng, kinds = np.random.default_rng(0), np.eye(4)
     maps = {
-        f"{kind}-{n}": kinds[kind] + chance.normal(0, 0.01, (4, 4, 4)).round(1)
+        f"{kind}-{n}": kinds[kind] + rng.normal(0, 0.01, (4, 4, 4)).round(1)
         for kind in range(4)
         for n in range(8)
     }

@@ -9,7 +9,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from c2a.config.methods import Methods, Plan
+from c2a.config.methods import Methods
+from c2a.config.phases import Plan
 from c2a.config.sections import Model, Optimiser
 from c2a.data.masks import PADDING, VOID
 from c2a.data.streams import Batch
@@ -33,9 +34,9 @@ def build(name, classes, phase=-1, model=RESNET, **settings):
     network = Network(Model(**model), classes)
     for head in network.heads.parameters():
         torch.nn.init.normal_(head, std=0.8)  # so that predictions are far from uniform
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     shapes = {"weight": (6, network.width), "bias": (6,), "centres": (4, 6)}
-    centres = {key: chance.normal(size=shape).astype(np.float32) for key, shape in shapes.items()}
+    centres = {key: rng.normal(size=shape).astype(np.float32) for key, shape in shapes.items()}
     pixels = {"labelled": np.array([70, 25, 5]), "source": np.arange(1, len(classes["source"]) + 1)}
     module, _, kind = phase.objective.partition(".")
     objective = getattr(importlib.import_module(f"c2a.methods.{module}"), kind or "Objective")
@@ -66,11 +67,13 @@ def assert_same_step(method, batches, by_hand, extra_rates=()):
     for name, before in twin.named_parameters():
         if not before.requires_grad:
             continue
-        is_judge, moved = name.startswith("discriminator"), (before - after[name]).detach()
-        (gradient,) = torch.autograd.grad(wanted[is_judge], before, retain_graph=True, allow_unused=True)
+        is_discriminator, moved = name.startswith("discriminator"), (before - after[name]).detach()
+        (gradient,) = torch.autograd.grad(
+            wanted[is_discriminator], before, retain_graph=True, allow_unused=True
+        )
         if gradient is None:
             assert not moved.any(), name
-        elif is_judge:  # Adam's first step is the rate times the gradient's sign
+        elif is_discriminator:  # Adam's first step is the rate times the gradient's sign
             clear = gradient.abs() > 1e-5
             expected = decay * method.discriminator_lr * gradient.sign()
             torch.testing.assert_close(moved[clear], expected[clear], rtol=0.02, atol=0, msg=name)
@@ -87,7 +90,7 @@ def encoded(method, images):
 
 
 def predicted(network, features, head="target"):
-    return F.interpolate(network.heads[network.head_names[head]](features), (SIDE, SIDE), mode="bilinear")
+    return F.interpolate(network.head(head)(features), (SIDE, SIDE), mode="bilinear")
 
 
 def logits(method, batch, head="target"):
@@ -109,8 +112,8 @@ def joint(method, batches):
     return ce(logits(method, source, "source"), source.masks) + ce(logits(method, labelled), labelled.masks)
 
 
-def bce(verdicts, truth):
-    return F.binary_cross_entropy_with_logits(verdicts, torch.full_like(verdicts, truth))
+def bce(domain_logits, truth):
+    return F.binary_cross_entropy_with_logits(domain_logits, torch.full_like(domain_logits, truth))
 
 
 def entropy(z):
@@ -123,12 +126,12 @@ def cells(maps, batch):
     return maps.permute(0, 2, 3, 1)[masks != PADDING], masks[masks != PADDING].long()
 
 
-def pixadv(z, masks, verdicts):
+def pixadv(z, masks, domain_logits):
     balance = torch.zeros(masks.shape)
     for image, mask in zip(balance, masks, strict=True):
         for label in mask.unique():
             image[mask == label] = 1 - (mask == label).float().mean()
-    return (-p_true(z, masks).detach().log() * balance * torch.log1p(verdicts[:, 0].exp())).mean()
+    return (-p_true(z, masks).detach().log() * balance * torch.log1p(domain_logits[:, 0].exp())).mean()
 
 
 def focal(z, masks):
@@ -172,9 +175,11 @@ def test_c2a(lambda_adv, weights):
         if not lambda_adv:
             return loss, None
         source, bridge = (logits(method, batches[role], "source").softmax(1) for role in ("source", "bridge"))
-        judge = method.discriminator
-        judged = (judge(source.detach()) ** 2).mean() + ((judge(bridge.detach()) - 1) ** 2).mean()
-        return loss + lambda_adv * (judge(bridge) ** 2).mean(), judged
+        discriminator = method.discriminator
+        discriminator_loss = (discriminator(source.detach()) ** 2).mean() + (
+            (discriminator(bridge.detach()) - 1) ** 2
+        ).mean()
+        return loss + lambda_adv * (discriminator(bridge) ** 2).mean(), discriminator_loss
 
     settings = {
         "temperature": 0.5,
@@ -194,9 +199,9 @@ def test_adaptseg(classes):
         source, target = (encoded(method, batches[role].inputs) for role in ("source", "unlabelled"))
         if classes is SHARED:
             source, target = (predicted(method.network, each).softmax(1) for each in (source, target))
-        judge = method.discriminator
-        judged = bce(judge(source.detach()), 0) + bce(judge(target.detach()), 1)
-        return joint(method, batches) + 5 * bce(judge(target), 0), judged
+        discriminator = method.discriminator
+        discriminator_loss = bce(discriminator(source.detach()), 0) + bce(discriminator(target.detach()), 1)
+        return joint(method, batches) + 5 * bce(discriminator(target), 0), discriminator_loss
 
     assert_same_step(*build("adaptseg", classes, lambda_adv=5), by_hand)
 
@@ -251,7 +256,7 @@ def test_univseg():
 )
 def test_advsemiseg(semi_start, threshold, learns):
     def by_hand(method, batches):
-        def judge(maps):
+        def discriminator(maps):
             return F.interpolate(method.discriminator(maps), (SIDE, SIDE), mode="bilinear")[:, 0]
 
         masks, shown = batches["labelled"].masks, batches["unlabelled"].masks != PADDING
@@ -262,13 +267,13 @@ def test_advsemiseg(semi_start, threshold, learns):
         )
         loss = (
             ce(z, masks)
-            + 2 * bce(judge(z.softmax(1))[known], 1)
-            + 3 * bce(judge(unlabelled.softmax(1))[shown], 1)
+            + 2 * bce(discriminator(z.softmax(1))[known], 1)
+            + 3 * bce(discriminator(unlabelled.softmax(1))[shown], 1)
         )
         if learns:
             loss = loss + 0.1 * ce(unlabelled, torch.where(shown, unlabelled.argmax(1), VOID))
         truth = F.one_hot(masks.long(), 256)[..., :3].permute(0, 3, 1, 2).float()
-        return loss, bce(judge(truth)[known], 1) + bce(judge(z.detach().softmax(1))[known], 0)
+        return loss, bce(discriminator(truth)[known], 1) + bce(discriminator(z.detach().softmax(1))[known], 0)
 
     settings = {"lambda_adv": 2, "lambda_unlabelled": 3, "semi_start": semi_start, "threshold": threshold}
     assert_same_step(*build("advsemiseg", SHARED, **settings), by_hand)
@@ -297,15 +302,19 @@ def test_naae():
             logits(method, batches["labelled"]),
             batches["source"].masks,
         )
-        judged, weights = 0, 0
-        for judge in method.discriminator.values():
-            on_source = judge(source.detach().softmax(1))
-            judged = judged + bce(on_source, 0) + bce(judge(target.detach().softmax(1)), 1)
+        discriminator_loss, weights = 0, 0
+        for discriminator in method.discriminator.values():
+            on_source = discriminator(source.detach().softmax(1))
+            discriminator_loss = (
+                discriminator_loss + bce(on_source, 0) + bce(discriminator(target.detach().softmax(1)), 1)
+            )
             weights = (
                 weights + F.interpolate(on_source.detach().sigmoid(), (SIDE, SIDE), mode="bilinear")[:, 0]
             )
         weights, losses = weights[masks < PADDING], -p_true(source, masks)[masks < PADDING].log()
-        return (weights / weights.mean() * losses).mean() + ce(target, batches["labelled"].masks), judged
+        return (weights / weights.mean() * losses).mean() + ce(
+            target, batches["labelled"].masks
+        ), discriminator_loss
 
     method, batches = build("naae", SHARED)
     method.discriminator["pixel"][-1].weight.data *= 100  # so that the weights vary
@@ -316,13 +325,14 @@ def test_pixda_alignment():
     def by_hand(method, batches):
         labelled, masks = batches["labelled"], batches["source"].masks
         source = logits(method, Batch(restyled(batches["source"].inputs, labelled.inputs, 0.01), masks))
-        target, judges = logits(method, labelled), method.discriminator
-        adversarial = pixadv(target, labelled.masks, judges["pixel"](target.softmax(1)))
-        judged = sum(
-            bce(judge(source.detach().softmax(1)), 0) + bce(judge(target.detach().softmax(1)), 1)
-            for judge in judges.values()
+        target, discriminators = logits(method, labelled), method.discriminator
+        adversarial = pixadv(target, labelled.masks, discriminators["pixel"](target.softmax(1)))
+        discriminator_loss = sum(
+            bce(discriminator(source.detach().softmax(1)), 0)
+            + bce(discriminator(target.detach().softmax(1)), 1)
+            for discriminator in discriminators.values()
         )
-        return focal(source, masks) + focal(target, labelled.masks) + 5 * adversarial, judged
+        return focal(source, masks) + focal(target, labelled.masks) + 5 * adversarial, discriminator_loss
 
     assert_same_step(*build("pixda", SHARED, 1, lambda_adv=5, discriminator_lr=1e-3), by_hand)
 
@@ -344,11 +354,17 @@ def test_pixda_distillation():
 def test_pixadv_uda(rounds, adversarial):
     def by_hand(method, batches):
         source, target = logits(method, batches["source"]), logits(method, batches["unlabelled"])
-        judge, guesses = method.discriminator, batches["unlabelled"].masks
-        verdicts = judge(target.softmax(1))
-        term = pixadv(target, guesses, verdicts) if rounds and adversarial == "pixadv" else bce(verdicts, 0)
+        discriminator, guesses = method.discriminator, batches["unlabelled"].masks
+        domain_logits = discriminator(target.softmax(1))
+        term = (
+            pixadv(target, guesses, domain_logits)
+            if rounds and adversarial == "pixadv"
+            else bce(domain_logits, 0)
+        )
         loss = ce(source, batches["source"].masks) + 5 * term + (ce(target, guesses) if rounds else 0)
-        return loss, bce(judge(source.detach().softmax(1)), 0) + bce(judge(target.detach().softmax(1)), 1)
+        return loss, bce(discriminator(source.detach().softmax(1)), 0) + bce(
+            discriminator(target.detach().softmax(1)), 1
+        )
 
     settings = {"rounds": rounds, "adversarial": adversarial, "lambda_adv": 5, "discriminator_lr": 1e-3}
     method, batches = build("pixadv_uda", SHARED, **settings)

@@ -142,10 +142,10 @@ def test_selection_shrinks_the_pool_until_the_phase_ends(project):
 
 
 def test_pseudo_labels_keep_what_reaches_its_class_median(project, monkeypatch):
-    begin, seen = pixadv_uda.Objective.begin, []
+    on_train_start, seen = pixadv_uda.Objective.on_train_start, []
 
     def compare(method, data, scratch):
-        begin(method, data, scratch)
+        on_train_start(method, data, scratch)
         stream = data.streams["unlabelled"]
         if method.has_pseudo_labels:
             p = torch.cat(
@@ -158,17 +158,17 @@ def test_pseudo_labels_keep_what_reaches_its_class_median(project, monkeypatch):
             np.testing.assert_array_equal([stream.masks[name] for name in stream.names], expected)
             seen.append((expected == VOID).float().mean())
 
-    monkeypatch.setattr(pixadv_uda.Objective, "begin", compare)
+    monkeypatch.setattr(pixadv_uda.Objective, "on_train_start", compare)
     ran = project.set(grid={"method": "pixadv_uda"}, **ONE_LABEL_SET).run()
     assert len(seen) == 2 and all(0.2 < share <= 0.5 for share in seen)
     assert ran["train"] == ran["evaluate"] == len(project.runs) == 3
 
 
 def test_univseg_takes_class_means_from_as_many_source_labels_as_shots(project, monkeypatch):
-    begin, seen = univseg.Objective.begin, []
+    on_train_start, seen = univseg.Objective.on_train_start, []
 
     def compare(method, data, scratch):
-        begin(method, data, scratch)
+        on_train_start(method, data, scratch)
         stream = data.streams["source"]
         batches = [stream.whole(name, method.device) for name in stream.names]
         cells = torch.cat([method.embedding(method.network.encoder(each.inputs)) for each in batches])
@@ -176,7 +176,7 @@ def test_univseg_takes_class_means_from_as_many_source_labels_as_shots(project, 
         mean = cells.permute(0, 2, 3, 1)[labels == 1].mean(0)
         seen.append((len(batches), torch.cosine_similarity(mean, method.means("source")[1], 0).item()))
 
-    monkeypatch.setattr(univseg.Objective, "begin", compare)
+    monkeypatch.setattr(univseg.Objective, "on_train_start", compare)
     project.set(grid={"method": "univseg", "shots": 2}).run()
     assert seen == [(2, pytest.approx(1))]
 

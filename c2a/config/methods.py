@@ -1,63 +1,12 @@
 """Each method's settings, and the phases in which it trains. Its losses are in c2a/methods."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from c2a.config.base import Count, Positive, Section, Share, Weight, Whole
-
-Dropout = Annotated[float, Field(ge=0, lt=1)]
-
-
-class Plan(NamedTuple):
-    pretrain_steps: int
-    train_steps: int
-    has_source: bool
-    has_bridge: bool
-
-    @property
-    def all_steps(self) -> int:
-        return self.pretrain_steps + self.train_steps
-
-
-@dataclass(frozen=True)
-class Phase:
-    """One training job. It starts from the weights of the phase before it."""
-
-    objective: str  # a file in c2a/methods, and after a dot its class if that is not `Objective`
-    streams: tuple[str, ...]  # of source, unlabelled_source, bridge, labelled and unlabelled
-    steps: int
-    settings: dict[str, Any] = field(default_factory=dict)
-    stage: str = "train"
-    needs_centres: bool = False
-
-
-def pretraining(plan: Plan, *streams: str) -> Phase:
-    return Phase("supervised", streams, plan.pretrain_steps, stage="pretrain")
-
-
-class MethodSettings(Section):
-    defaults: ClassVar[dict[str, Any]] = {}  # for shared sections that params.yaml leaves out
-    one_label_set: ClassVar[bool] = False
-    has_pixadv: ClassVar[bool] = False  # then the report shows its weights
-
-    @property
-    def needs_pixels(self) -> bool:
-        """Then cached maps cannot stand in for images."""
-        return False
-
-    @property
-    def cuts_source(self) -> bool:
-        """To as many labels as the target has."""
-        return False
-
-    def stops(self) -> list[dict[str, Any]]:
-        """Changes to these settings, each of which is scored as a run."""
-        return [{}]
-
-    def phases(self, plan: Plan) -> list[Phase]:
-        raise NotImplementedError
+from c2a.config.phases import MethodSettings, Phase, Plan, pretraining
+from c2a.config.recommended import Recommended
 
 
 class TargetOnly(MethodSettings):
@@ -88,7 +37,7 @@ class ClusterToAdapt(MethodSettings):
         streams = ("source", "labelled", "unlabelled", *["bridge"] * plan.has_bridge)
         return [
             pretraining(plan, "source", "labelled"),
-            Phase("c2a", streams, plan.train_steps, self.model_dump(), needs_centres=True),
+            Phase("c2a", streams, plan.train_steps, self, needs_centres=True),
         ]
 
 
@@ -97,7 +46,7 @@ class AdaptSeg(MethodSettings):
     discriminator_lr: Positive = 1e-4
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("adaptseg", ("source", "labelled", "unlabelled"), plan.all_steps, self.model_dump())]
+        return [Phase("adaptseg", ("source", "labelled", "unlabelled"), plan.all_steps, self)]
 
 
 class Let(MethodSettings):
@@ -107,7 +56,7 @@ class Let(MethodSettings):
     weight: Weight = 0.1
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("let", ("source", "labelled", "unlabelled"), plan.all_steps, self.model_dump())]
+        return [Phase("let", ("source", "labelled", "unlabelled"), plan.all_steps, self)]
 
 
 class UnivSeg(MethodSettings):
@@ -123,7 +72,7 @@ class UnivSeg(MethodSettings):
         streams = ("source", "labelled", "unlabelled", "unlabelled_source")
         return [
             pretraining(plan, "source", "labelled"),
-            Phase("univseg", streams, plan.train_steps, self.model_dump()),
+            Phase("univseg", streams, plan.train_steps, self),
         ]
 
 
@@ -136,7 +85,7 @@ class AdvSemiSeg(MethodSettings):
     discriminator_lr: Positive = 1e-4
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("advsemiseg", ("labelled", "unlabelled"), plan.all_steps, self.model_dump())]
+        return [Phase("advsemiseg", ("labelled", "unlabelled"), plan.all_steps, self)]
 
 
 class SourceOnly(MethodSettings):
@@ -156,7 +105,7 @@ class Fda(MethodSettings):
         return True
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("fda", ("source", "labelled"), plan.all_steps, self.model_dump())]
+        return [Phase("fda", ("source", "labelled"), plan.all_steps, self)]
 
 
 class Naae(MethodSettings):
@@ -164,12 +113,10 @@ class Naae(MethodSettings):
     discriminator_lr: Positive = 1e-4
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("naae", ("source", "labelled"), plan.all_steps, self.model_dump())]
+        return [Phase("naae", ("source", "labelled"), plan.all_steps, self)]
 
 
-class PixDa(MethodSettings):
-    one_label_set: ClassVar = True
-    has_pixadv: ClassVar = True
+class PixDaAlignment(Section):
     lambda_adv: Weight = 0.1
     discriminator_lr: Positive = 1e-5
     restyle: bool = True
@@ -177,9 +124,17 @@ class PixDa(MethodSettings):
     select: bool = True
     threshold: Weight = 0.4
     select_after: Count = 200
-    distil_steps: Whole = 200
+
+
+class PixDaDistillation(Section):
     distil_weight: Weight = 0.5
     distil_temperature: Positive = 2.0
+
+
+class PixDa(MethodSettings, PixDaDistillation, PixDaAlignment):
+    one_label_set: ClassVar = True
+    has_pixadv: ClassVar = True
+    distil_steps: Whole = 200
 
     @property
     def needs_pixels(self) -> bool:
@@ -187,8 +142,7 @@ class PixDa(MethodSettings):
 
     def phases(self, plan: Plan) -> list[Phase]:
         last_steps = min(self.distil_steps, plan.train_steps // 2)
-        distil = self.model_dump(include={"distil_weight", "distil_temperature"})
-        align = self.model_dump(exclude={"distil_steps", *distil})
+        align, distil = self.part(PixDaAlignment), self.part(PixDaDistillation)
         return [
             pretraining(plan, "source"),
             Phase("pixda", ("source", "labelled"), plan.train_steps - last_steps, align),
@@ -196,21 +150,26 @@ class PixDa(MethodSettings):
         ]
 
 
-class PixAdvUda(MethodSettings):
+class PixAdvWarmup(Section):
+    lambda_adv: Weight = 0.1
+    discriminator_lr: Positive = 1e-5
+
+
+class PixAdvRound(PixAdvWarmup):
+    adversarial: Literal["bce", "pixadv"] = "pixadv"
+    confidence: Share = 0.9
+
+
+class PixAdvUda(MethodSettings, PixAdvRound):
     one_label_set: ClassVar = True
     has_pixadv: ClassVar = True
     rounds: Annotated[int, Field(ge=0, le=10)] = 2
-    adversarial: Literal["bce", "pixadv"] = "pixadv"
-    lambda_adv: Weight = 0.1
-    confidence: Share = 0.9
-    discriminator_lr: Positive = 1e-5
 
     def stops(self) -> list[dict[str, Any]]:
         return [{"rounds": done} for done in range(self.rounds + 1)]
 
     def phases(self, plan: Plan) -> list[Phase]:
-        first = self.model_dump(include={"lambda_adv", "discriminator_lr"})
-        rounds = [first, *[self.model_dump(exclude={"rounds"})] * self.rounds]
+        rounds = [self.part(PixAdvWarmup), *[self.part(PixAdvRound)] * self.rounds]
         return [Phase("pixadv_uda", ("source", "unlabelled"), plan.train_steps, each) for each in rounds]
 
 
@@ -229,23 +188,7 @@ class SelfTraining(MethodSettings):
         return True
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("self_training", ("labelled", "unlabelled"), plan.all_steps, self.model_dump())]
-
-
-class Recommended(MethodSettings):
-    balance: Weight = 0.5
-    dice_weight: Weight = 1.0
-    dropout: Dropout = 0.4
-    unlabelled_weight: Weight = 1.0
-    unlabelled_dropout: Dropout = 0.8
-    unlabelled_start: Share = 0.3
-    confidence: Share = 0.8
-    teacher_momentum: Share = 0.99
-    source_weight: Weight = 0.1
-
-    def phases(self, plan: Plan) -> list[Phase]:
-        streams = ("labelled", *["unlabelled"] * bool(self.unlabelled_weight), *["source"] * plan.has_source)
-        return [Phase("recommended", streams, plan.all_steps, self.model_dump())]
+        return [Phase("self_training", ("labelled", "unlabelled"), plan.all_steps, self)]
 
 
 class Methods(Section):

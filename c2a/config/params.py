@@ -106,8 +106,8 @@ def expand(name: str, experiment: Experiment, shared: dict[str, Any]) -> list[Ce
         method = getattr(Methods(), str(given.get("method")), None)
         run = validate(Run, merge(getattr(method, "defaults", {}), given), f"experiments.{name}.grid: ")
         varied = [axis for axis, options in experiment.grid.items() if len(options) > 1]
-        for stop in run.own.stops():
-            own = run.own.model_copy(update=stop)
+        for stop in run.method_config.stops():
+            own = run.method_config.model_copy(update=stop)
             stopped = run.model_copy(update={"methods": run.methods.model_copy(update={run.method: own})})
             dump = stopped.model_dump(mode="json")
             axes = [*varied, *(f"methods.{run.method}.{key}" for key in stop)]

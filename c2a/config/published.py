@@ -27,7 +27,7 @@ def protocol(run: Run, datasets: dict[str, Dataset]) -> str:
     return digest(
         [
             settings,
-            [vars(phase) for phase in run.phases],
+            [vars(phase) | {"settings": phase.settings.model_dump()} for phase in run.phases],
             [dataset(getattr(run, role)) for role in ("source", "bridge") if role in streams],
             dataset(run.target),
             "labelled" in streams and [run.shots, run.shots_per_group],

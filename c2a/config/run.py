@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from c2a.config.base import Count, Section, Whole
-from c2a.config.methods import Methods, MethodSettings, Phase, Plan
+from c2a.config.methods import Methods
+from c2a.config.phases import MethodSettings, Phase, Plan
 from c2a.config.sections import (
     Augment,
     Centres,
@@ -78,11 +79,11 @@ class Run(Settings):
         return self
 
     @property
-    def own(self) -> MethodSettings:
+    def method_config(self) -> MethodSettings:
         return getattr(self.methods, self.method)
 
     @property
     def phases(self) -> list[Phase]:
-        return self.own.phases(
+        return self.method_config.phases(
             Plan(self.pretrain.steps, self.train.steps, bool(self.source), bool(self.bridge))
         )

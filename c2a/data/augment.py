@@ -1,7 +1,6 @@
 """Random training crops, of images or of cached maps, with their masks."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 import torch
@@ -15,14 +14,14 @@ PADDING_GREY = 116
 SMALLEST_MASK = 32  # what the patch discriminator can read
 
 
-def mask_detail(cells: int) -> int:
-    """Masks of cached maps have two pixels a cell: losses on more would cost more than the head does."""
-    return max(2, math.ceil(SMALLEST_MASK / cells))
+def mask_detail(patches: int) -> int:
+    """Masks of cached maps have two pixels a patch: losses on more would cost more than the head does."""
+    return max(2, math.ceil(SMALLEST_MASK / patches))
 
 
-def window(length: int, size: int, chance: np.random.Generator) -> slice:
+def window(length: int, size: int, rng: np.random.Generator) -> slice:
     """Overshooting and clipping shows the edges about as often as the middle."""
-    start = int(chance.integers(-(size // 4), max(length - size, 0) + size // 4 + 1))
+    start = int(rng.integers(-(size // 4), max(length - size, 0) + size // 4 + 1))
     start = max(min(start, length - size), 0)
     return slice(start, start + size)
 
@@ -43,38 +42,37 @@ def pad(
 
 
 def crop_image(
-    settings: Augment, image: np.ndarray, mask: np.ndarray, chance: np.random.Generator
+    settings: Augment, image: np.ndarray, mask: np.ndarray, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """Cuts the window first and scales only that."""
     crop = [settings.crop, round(settings.crop * settings.aspect)]
-    scale = chance.uniform(*settings.scale)
+    scale = rng.uniform(*settings.scale)
     size = [max(min(side, round(length * scale)), 1) for side, length in zip(crop, image.shape, strict=False)]
     cut = tuple(
-        window(length, max(round(side / scale), 1), chance)
+        window(length, max(round(side / scale), 1), rng)
         for side, length in zip(size, image.shape, strict=False)
     )
     pixels = torch.from_numpy(image[cut]).permute(2, 0, 1)[None].contiguous(memory_format=torch.channels_last)
     pixels = F.interpolate(pixels, size, mode="bilinear", antialias=True)[0].permute(1, 2, 0)
     labels = resize_mask(mask[cut], size)
-    if settings.flip and chance.random() < 0.5:
+    if settings.flip and rng.random() < 0.5:
         pixels, labels = pixels.flip(1), labels.flip(1)
     return pad(pixels, labels, crop, crop, PADDING_GREY)
 
 
-@lru_cache(maxsize=256)
 def nearest_pixels(points: int, pixels: int) -> np.ndarray:
     return ((np.arange(points) + 0.5) * pixels / points).astype(int)
 
 
 def crop_maps(
-    cells: list[int], maps: np.ndarray, mask: np.ndarray, chance: np.random.Generator
+    patches: list[int], maps: np.ndarray, mask: np.ndarray, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """`mask` covers the whole image at any size."""
-    cut = [window(length, side, chance) for side, length in zip(cells, maps.shape, strict=False)]
-    detail = mask_detail(min(cells))
+    cut = [window(length, side, rng) for side, length in zip(patches, maps.shape, strict=False)]
+    detail = mask_detail(min(patches))
     rows, columns = (
         nearest_pixels(length * detail, pixels)[part.start * detail : part.stop * detail]
         for part, length, pixels in zip(cut, maps.shape, mask.shape, strict=False)
     )
     labels = torch.from_numpy(mask.take(rows, 0).take(columns, 1))
-    return pad(torch.from_numpy(maps[tuple(cut)]), labels, cells, [side * detail for side in cells], 0)
+    return pad(torch.from_numpy(maps[tuple(cut)]), labels, patches, [side * detail for side in patches], 0)

@@ -2,9 +2,10 @@
 
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
+import h5py
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -21,8 +22,8 @@ Crop = Callable[[np.ndarray, np.ndarray, np.random.Generator], tuple[Tensor, Ten
 
 @dataclass
 class Batch:
-    inputs: Tensor  # 8-bit images, or a frozen encoder's float16 maps
-    masks: Tensor
+    inputs: Tensor  # 8-bit images, B x 3 x H x W
+    masks: Tensor  # B x H x W
 
     @cached_property
     def labels(self) -> Tensor:
@@ -40,7 +41,11 @@ class Batch:
     def on_grid(self, maps: Tensor) -> "Batch":
         """With the masks at the size of the maps."""
         masks = F.interpolate(self.masks[:, None], maps.shape[-2:], mode="nearest-exact")[:, 0]
-        return Batch(self.inputs, masks)
+        return replace(self, masks=masks)
+
+
+class MapBatch(Batch):
+    """Its inputs are a frozen encoder's cached maps, B x C x H/stride x W/stride, and not images."""
 
 
 @lru_cache(maxsize=16)
@@ -49,6 +54,10 @@ def epoch_order(seed: int, stream: int, epoch: int, length: int) -> np.ndarray:
 
 
 class Stream:
+    """Images from a pack, with their masks if they have any."""
+
+    batch_type = Batch
+
     def __init__(self, pack: Pack, images: Iterable[str], masks: Pack | None, drawn: int = 0) -> None:
         """`drawn` counts the steps of earlier phases, whose batches this one must not repeat."""
         wanted = set(images)
@@ -58,8 +67,8 @@ class Stream:
         self.pool, self.first_step = self.names, -drawn  # a method may narrow the stream from some step on
         self.view_masks: dict[str, np.ndarray] = {}
 
-    def read(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        inputs = self.pack[name]
+    def read(self, name: str) -> tuple[h5py.Dataset, np.ndarray]:
+        inputs = self.pack.lazy(name)
         if self.masks is None:
             return inputs, np.full(inputs.shape[:2], VOID, np.uint8)
         if name == image_of(name):
@@ -71,10 +80,19 @@ class Stream:
     def whole(self, name: str, device: torch.device) -> Batch:
         """One image, neither cropped nor augmented."""
         inputs, mask = self.read(name)
-        parts = torch.from_numpy(inputs), torch.from_numpy(mask)
-        if inputs.dtype == np.float16:
-            parts = crop_maps(list(inputs.shape[:2]), inputs, mask, np.random.default_rng(0))
-        return Batch(parts[0].permute(2, 0, 1)[None].to(device), parts[1][None].to(device))
+        pixels = torch.from_numpy(inputs[()]).permute(2, 0, 1)
+        return Batch(pixels[None].to(device), torch.from_numpy(mask)[None].to(device))
+
+
+class MapStream(Stream):
+    """Cached maps in place of the images."""
+
+    batch_type = MapBatch
+
+    def whole(self, name: str, device: torch.device) -> Batch:
+        inputs, mask = self.read(name)
+        maps, labels = crop_maps(list(inputs.shape[:2]), inputs, mask, np.random.default_rng(0))
+        return MapBatch(maps.permute(2, 0, 1)[None].to(device), labels[None].to(device))
 
 
 class Steps(torch.utils.data.Dataset):
@@ -91,8 +109,8 @@ class Steps(torch.utils.data.Dataset):
         for slot in range(self.batch)[self.slots]:
             epoch, position = divmod((step - stream.first_step) * self.batch + slot, len(stream.pool))
             name = stream.pool[epoch_order(self.seed, number, epoch, len(stream.pool))[position]]
-            chance = np.random.default_rng([self.seed, number, stream.drawn + step, slot, 1])
-            crops.append(self.crop(*stream.read(name), chance))
+            rng = np.random.default_rng([self.seed, number, stream.drawn + step, slot, 1])
+            crops.append(self.crop(*stream.read(name), rng))
         inputs, masks = (torch.stack(parts) for parts in zip(*crops, strict=True))
         return [inputs.permute(0, 3, 1, 2), masks]
 

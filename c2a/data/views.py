@@ -21,9 +21,9 @@ def render_view(pixels: np.ndarray, view: str) -> np.ndarray:
     kind = view.partition(".")[2]
     if kind in ("", "flip"):
         return np.ascontiguousarray(pixels[:, ::-1]) if kind else pixels
-    chance, is_image = random.Random(view), pixels.ndim == 3
+    rng, is_image = random.Random(view), pixels.ndim == 3
     picture, zoom = Image.fromarray(pixels), ZOOMS[int(kind) % len(ZOOMS)]
-    left, top = (chance.random() * (1 - zoom) * side for side in picture.size)
+    left, top = (rng.random() * (1 - zoom) * side for side in picture.size)
     box = (left, top, left + zoom * picture.width, top + zoom * picture.height)
     picture = picture.resize(
         picture.size, Image.Resampling.BILINEAR if is_image else Image.Resampling.NEAREST, box
@@ -32,5 +32,5 @@ def render_view(pixels: np.ndarray, view: str) -> np.ndarray:
         picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
     if is_image:
         for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
-            picture = enhancer(picture).enhance(chance.uniform(1 - JITTER, 1 + JITTER))
+            picture = enhancer(picture).enhance(rng.uniform(1 - JITTER, 1 + JITTER))
     return np.array(picture)

@@ -6,8 +6,7 @@ from torch import Tensor
 
 from c2a.inference.tiles import blended, tiling_for
 from c2a.models.encoders import Encoder
-from c2a.models.folding import settle
-from c2a.models.hardware import autocast, best_device, compute_type
+from c2a.models.hardware import autocast, best_device
 
 
 class Mapper:
@@ -16,8 +15,6 @@ class Mapper:
         self.precision = precision
         self.encoder = encoder.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.tiling = tiling_for(encoder.stride, encoder.is_transformer)
-        with autocast(precision, self.device):
-            settle(encoder, compute_type(self.device))
 
     def __call__(self, image: np.ndarray) -> Tensor:
         """Height x width x channels, in float16."""

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from c2a.config.sections import Precision
+from c2a.config.sections import Precision, Predict
 from c2a.data.images import as_rgb
 from c2a.data.scale import resize, scaled_size
 from c2a.data.views import render_view
@@ -21,6 +21,7 @@ from c2a.inference.refine import refine
 from c2a.inference.tiles import blended
 from c2a.models.file import load_model
 from c2a.models.hardware import autocast
+from c2a.models.network import in_compute_type
 
 SHRINK = 2  # probabilities at half size cost a quarter, and score the same
 
@@ -28,9 +29,18 @@ SHRINK = 2  # probabilities at half size cost a quarter, and score the same
 class Segmenter:
     """A trained model. `classes` and `colours` are in the order of the masks' values."""
 
-    def __init__(self, path: Path, precision: Precision | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        precision: Precision | None = None,
+        predict: Predict | None = None,
+        colours: list[str] | None = None,
+    ) -> None:
+        """`precision`, `predict` and `colours` replace what the file says."""
         self.path = path
         network, self.description = load_model(path)
+        self.description.predict = predict or self.description.predict
+        self.description.colours = colours or self.description.colours
         if not self.description.colours:
             raise UserError(f"{path} holds only pretrained weights. Use a model from results/train.")
         self.classes = self.description.classes["target"]
@@ -80,7 +90,7 @@ class Segmenter:
     @torch.no_grad()
     def features(self, maps: Tensor) -> Tensor:
         with autocast(self.mapper.precision, self.mapper.device):
-            return self.network.neck(self.network.encode(maps.to(self.mapper.device).permute(2, 0, 1)[None]))
+            return self.network.neck(in_compute_type(maps.to(self.mapper.device).permute(2, 0, 1)[None]))
 
     @torch.no_grad()
     def probabilities(self, maps: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Which images to label: those that together show most of the kinds of patch in the collection."""
+"""Which images to label: those that together cover most of the collection's clusters of patches."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -8,27 +8,28 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
-SAMPLED_CELLS = 20_000
-KINDS = 200
+SAMPLED_PATCHES = 20_000
+CLUSTERS = 200
 Read = Callable[[str], np.ndarray]
 
 
-def unit_cells(maps: np.ndarray) -> np.ndarray:
+def unit_vectors(maps: np.ndarray) -> np.ndarray:
     return normalize(maps.reshape(-1, maps.shape[-1]).astype(np.float32), copy=False)
 
 
-def find_kinds(read: Read, names: Sequence[str], seed: int) -> np.ndarray:
-    chance = np.random.default_rng(seed)
-    drawn, counts = np.unique(chance.integers(len(names), size=SAMPLED_CELLS), return_counts=True)
+def fit_clusters(read: Read, names: Sequence[str], seed: int) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    drawn, counts = np.unique(rng.integers(len(names), size=SAMPLED_PATCHES), return_counts=True)
     sample = []
     for index, count in zip(drawn, counts, strict=True):
         maps = read(names[index])
-        cells = maps.reshape(-1, maps.shape[-1])
-        sample.append(unit_cells(cells[chance.permutation(len(cells))[:count]]))
-    cells = np.concatenate(sample)
-    kmeans = KMeans(min(KINDS, len(cells)), init="random", n_init=1, max_iter=15, random_state=seed)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # plain images have few kinds
-        return normalize(kmeans.fit(cells).cluster_centers_)
+        vectors = maps.reshape(-1, maps.shape[-1])
+        sample.append(unit_vectors(vectors[rng.permutation(len(vectors))[:count]]))
+    vectors = np.concatenate(sample)
+    kmeans = KMeans(min(CLUSTERS, len(vectors)), init="random", n_init=1, max_iter=15, random_state=seed)
+    # Plain images have fewer distinct patches than there are clusters.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return normalize(kmeans.fit(vectors).cluster_centers_)
 
 
 def choose(
@@ -38,32 +39,34 @@ def choose(
     count: int,
     seed: int,
     labelled: Sequence[str] = (),
-    doubt: Read | None = None,
+    uncertainty: Read | None = None,
 ) -> list[str]:
-    """Greedy coverage, best first. `doubt` gives a model's uncertainty at each cell of an image."""
-    kinds = find_kinds(read, names, seed)
-    shown, demand = {}, np.zeros(len(kinds))
+    """Greedy coverage, best first. `uncertainty` gives a model's uncertainty at each patch of an image."""
+    clusters = fit_clusters(read, names, seed)
+    histograms, demand = {}, np.zeros(len(clusters))
     for name in names:
-        nearest = (unit_cells(read(name)) @ kinds.T).argmax(1)
-        shown[name] = np.bincount(nearest, minlength=len(kinds)) / len(nearest)
-        demand += np.bincount(nearest, doubt(name).ravel() if doubt else None, len(kinds)) / len(nearest)
-    return cover(shown, np.sqrt(demand), candidates, count, labelled)
+        nearest = (unit_vectors(read(name)) @ clusters.T).argmax(1)
+        histograms[name] = np.bincount(nearest, minlength=len(clusters)) / len(nearest)
+        demand += np.bincount(
+            nearest, uncertainty(name).ravel() if uncertainty else None, len(clusters)
+        ) / len(nearest)
+    return cover(histograms, np.sqrt(demand), candidates, count, labelled)
 
 
 def cover(
-    shown: dict[str, np.ndarray],
-    worth: np.ndarray,
+    histograms: dict[str, np.ndarray],
+    weights: np.ndarray,
     candidates: Sequence[str],
     count: int,
     labelled: Sequence[str],
 ) -> list[str]:
-    """More of a kind that is covered already is worth less and less."""
-    offers = np.stack([shown[name] for name in candidates])
-    covered = sum((shown[name] for name in labelled), np.full(len(worth), 1 / KINDS))
+    """More of a cluster that is covered already is worth less and less."""
+    candidate_histograms = np.stack([histograms[name] for name in candidates])
+    covered = sum((histograms[name] for name in labelled), np.full(len(weights), 1 / CLUSTERS))
     chosen: list[int] = []
     for _ in range(min(count, len(candidates))):
-        gains = np.log1p(offers / covered) @ worth
+        gains = np.log1p(candidate_histograms / covered) @ weights
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
-        covered = covered + offers[chosen[-1]]
+        covered = covered + candidate_histograms[chosen[-1]]
     return [candidates[index] for index in chosen]

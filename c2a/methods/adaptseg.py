@@ -10,9 +10,10 @@ from c2a.models.network import Network
 
 
 class Objective(Method):
+    settings: AdaptSeg
+
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)
-        self.settings = AdaptSeg(**context.settings)
         classes = network.classes["target"]
         self.on_softmax = network.classes["source"] == classes
         self.discriminator = (

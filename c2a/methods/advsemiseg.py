@@ -13,9 +13,10 @@ from c2a.models.network import Network
 
 
 class Objective(Method):
+    settings: AdvSemiSeg
+
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)
-        self.settings = AdvSemiSeg(**context.settings)
         self.discriminator = patch_discriminator(len(network.classes["target"]))
         self.discriminator_lr = self.settings.discriminator_lr
 
@@ -43,8 +44,8 @@ class Objective(Method):
         }
         if step >= settings.semi_start * self.steps:
             trusted = (on_unlabelled.sigmoid() >= settings.threshold) & unlabelled.valid
-            guesses = logits["unlabelled"].max(1).indices.masked_fill(~trusted, VOID)
-            terms["unlabelled"] = settings.lambda_semi * cross_entropy(logits["unlabelled"], guesses)
+            pseudo_labels = logits["unlabelled"].max(1).indices.masked_fill(~trusted, VOID)
+            terms["unlabelled"] = settings.lambda_semi * cross_entropy(logits["unlabelled"], pseudo_labels)
         return Losses(
             terms, {"discriminator": masked_mean(F.softplus(on_labelled) + F.softplus(-on_truth), known)}
         )

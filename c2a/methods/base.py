@@ -1,6 +1,6 @@
 """What a method gives the training loop."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from c2a.config.base import Section
 from c2a.config.sections import Optimiser
-from c2a.data.streams import Batch, Steps
+from c2a.data.streams import Batch, MapBatch, Steps
 from c2a.methods.losses import cross_entropy
-from c2a.models.network import Network
+from c2a.models.network import Network, in_compute_type
 
 HEAD_OF = {"source": "source", "labelled": "target"}
 Batches = dict[str, Batch]
@@ -29,46 +30,48 @@ class Losses:
 
 @dataclass(frozen=True)
 class Context:
-    """What a method may know besides its own settings."""
+    """What a method is built from, besides the network."""
 
-    settings: dict[str, Any]
+    settings: Section
     steps: int
     pixels: dict[str, np.ndarray] = field(default_factory=dict)  # per class, in each labelled stream
     centres: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 class Method(nn.Module):
+    settings: Any  # a subclass names its own type here
     discriminator: nn.Module | None
     discriminator_lr = 0.0
 
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__()
         self.network = network
+        self.settings = context.settings
         self.steps = context.steps
         self.register_module("discriminator", None)
 
     def losses(self, batches: Batches, step: int) -> Losses:
         raise NotImplementedError
 
-    def extra_groups(self, rates: Optimiser) -> list[dict[str, Any]]:
+    def param_groups(self, rates: Optimiser) -> list[dict[str, Any]]:
         """The method's own parameters that learn along with the network."""
         return []
 
-    def begin(self, data: Steps, scratch: Path) -> None:
+    def on_train_start(self, data: Steps, scratch: Path) -> None:
         """Look at the data with the phase's first weights. After a kill, this runs again before resuming."""
 
-    def arrange(self, data: Steps, step: int) -> int:
+    def update_sampler(self, data: Steps, step: int) -> int:
         """Set the streams from `step` on, and say until when. Answering `step` ends the phase."""
         return self.steps
 
-    def after_step(self, step: int) -> None:
+    def on_step_end(self, step: int) -> None:
         pass
 
     @property
     def result(self) -> Network:
         return self.network
 
-    def keepsakes(self) -> dict[str, Tensor]:
+    def artifacts(self) -> dict[str, Tensor]:
         """What the report needs besides the model."""
         return {}
 
@@ -76,11 +79,21 @@ class Method(nn.Module):
     def device(self) -> torch.device:
         return self.network.encoder.mean.device
 
+    def encode(self, batch: Batch, network: Network | None = None) -> Tensor:
+        """The encoder's maps, which a cached batch holds already."""
+        if isinstance(batch, MapBatch):
+            return in_compute_type(batch.inputs)
+        return (network or self.network).encode(batch.inputs)
+
     def whole_logits(self, batch: Batch) -> Tensor:
         return self.network.logits(self.features({"image": batch})["image"], "target", batch.size)
 
     def features(self, batches: Batches) -> dict[str, Tensor]:
-        return self.network.features({role: batch.inputs for role, batch in batches.items()})
+        """The neck's features of each stream, from one pass over all of them."""
+        inputs = [batch.inputs for batch in batches.values()]
+        together = replace(next(iter(batches.values())), inputs=torch.cat(inputs))
+        features = self.network.neck(self.encode(together))
+        return dict(zip(batches, features.split([len(each) for each in inputs]), strict=True))
 
     def labelled_logits(self, features: dict[str, Tensor], batches: Batches) -> dict[str, Tensor]:
         roles = [role for role in features if role in HEAD_OF]

@@ -13,15 +13,15 @@ from c2a.methods.base import Batches, Context, Losses, Method, supervised_losses
 from c2a.methods.losses import masked_mean
 from c2a.models.discriminators import patch_discriminator
 from c2a.models.network import Network
-from c2a.models.processes import total
+from c2a.models.processes import all_reduce_sum
 
 
 def ramp(progress: float) -> float:
     return 2 / (1 + math.exp(-10 * progress)) - 1
 
 
-def log_assignments(cells: Tensor, centres: Tensor, temperature: float) -> Tensor:
-    return (F.normalize(cells, dim=1) @ F.normalize(centres, dim=1).T / temperature).log_softmax(1)
+def log_assignments(embeddings: Tensor, centres: Tensor, temperature: float) -> Tensor:
+    return (F.normalize(embeddings, dim=1) @ F.normalize(centres, dim=1).T / temperature).log_softmax(1)
 
 
 def cluster_loss(log_p: Tensor, valid: Tensor) -> Tensor:
@@ -30,15 +30,16 @@ def cluster_loss(log_p: Tensor, valid: Tensor) -> Tensor:
 
 def kl_loss(log_p: Tensor, valid: Tensor) -> Tensor:
     with torch.no_grad():
-        frequency = total((log_p.exp() * valid[:, None]).sum(0))
+        frequency = all_reduce_sum((log_p.exp() * valid[:, None]).sum(0))
         log_q = (2 * log_p - frequency.clamp(min=1e-30).log()).log_softmax(1)
     return masked_mean((log_q.exp() * (log_q - log_p)).sum(1), valid)
 
 
 class Objective(Method):
+    settings: ClusterToAdapt
+
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)
-        self.settings = ClusterToAdapt(**context.settings)
         weight, bias, centres = (
             torch.tensor(context.centres[name]) for name in ("weight", "bias", "centres")
         )
@@ -48,13 +49,13 @@ class Objective(Method):
         self.discriminator = patch_discriminator(len(network.classes["source"]))
         self.discriminator_lr = self.settings.discriminator_lr
 
-    def extra_groups(self, rates: Optimiser) -> list[dict[str, Any]]:
+    def param_groups(self, rates: Optimiser) -> list[dict[str, Any]]:
         return [
             {"params": list(self.projection.parameters()), "lr": rates.lr},
             {"params": [self.centres], "lr": rates.lr * self.settings.centre_rate, "weight_decay": 0.0},
         ]
 
-    def keepsakes(self) -> dict[str, Tensor]:
+    def artifacts(self) -> dict[str, Tensor]:
         return {**self.projection.state_dict(), "centres": self.centres.detach()}
 
     def losses(self, batches: Batches, step: int) -> Losses:
@@ -79,12 +80,13 @@ class Objective(Method):
     def cluster(self, features: dict[str, Tensor], batches: Batches, strength: float, losses: Losses) -> None:
         log_p, valid = {}, {}
         for role, maps in features.items():
-            cells = self.projection(maps).permute(0, 2, 3, 1).flatten(0, 2).float()
-            with torch.autocast(cells.device.type, enabled=False):  # assignments differ in the third digit
-                log_p[role] = log_assignments(cells, self.centres, self.settings.temperature)
+            embeddings = self.projection(maps).permute(0, 2, 3, 1).flatten(0, 2).float()
+            # In float32, because the assignments differ only in their third digit.
+            with torch.autocast(embeddings.device.type, enabled=False):
+                log_p[role] = log_assignments(embeddings, self.centres, self.settings.temperature)
             valid[role] = batches[role].on_grid(maps).valid.flatten().float()
-            counts = total(
-                cells.new_zeros(len(self.centres)).index_add_(0, log_p[role].argmax(1), valid[role])
+            counts = all_reduce_sum(
+                embeddings.new_zeros(len(self.centres)).index_add_(0, log_p[role].argmax(1), valid[role])
             )
             losses.shares["target" if role == "unlabelled" else role] = counts / counts.sum().clamp(min=1)
         together = torch.cat(list(log_p.values())), torch.cat(list(valid.values()))

@@ -7,9 +7,8 @@ from torch import Tensor
 
 from c2a.config.methods import Fda
 from c2a.data.streams import Batch
-from c2a.methods.base import Batches, Context, Losses, Method, supervised_losses
+from c2a.methods.base import Batches, Losses, Method, supervised_losses
 from c2a.methods.losses import entropy, masked_mean
-from c2a.models.network import Network
 
 
 def restyle(source: Tensor, target: Tensor, band: float) -> Tensor:
@@ -30,15 +29,13 @@ def with_restyled_source(batches: Batches, band: float) -> Batches:
 
 
 class Objective(Method):
-    def __init__(self, network: Network, context: Context) -> None:
-        super().__init__(network, context)
-        self.settings = Fda(**context.settings)
+    settings: Fda
 
     def losses(self, batches: Batches, step: int) -> Losses:
         batches = with_restyled_source(batches, self.settings.band)
         logits = self.labelled_logits(self.features(batches), batches)
-        doubt = entropy(logits["labelled"]) / math.log(max(logits["labelled"].shape[1], 2))
-        penalty = masked_mean((doubt.square() + 1e-8).square(), batches["labelled"].valid)
+        normalised = entropy(logits["labelled"]) / math.log(max(logits["labelled"].shape[1], 2))
+        penalty = masked_mean((normalised.square() + 1e-8).square(), batches["labelled"].valid)
         return Losses(
             supervised_losses(logits, batches) | {"entropy": self.settings.entropy_weight * penalty}
         )

@@ -5,12 +5,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from c2a.data.masks import VOID
-from c2a.models.processes import total
+from c2a.models.processes import all_reduce_sum
 
 
 def ratio(summed: Tensor, count: Tensor) -> Tensor:
     """A mean that is zero over nothing."""
-    summed, count = total(torch.stack([summed.float(), count.float()]))
+    summed, count = all_reduce_sum(torch.stack([summed.float(), count.float()]))
     return summed / count.clamp(min=1)
 
 
@@ -23,14 +23,14 @@ def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return ratio(F.cross_entropy(logits, labels, ignore_index=VOID, reduction="sum"), (labels != VOID).sum())
 
 
-def surprise(logits: Tensor, labels: Tensor) -> Tensor:
+def pixel_ce(logits: Tensor, labels: Tensor) -> Tensor:
     """Each pixel's cross-entropy, and zero on void."""
     return F.cross_entropy(logits, labels, ignore_index=VOID, reduction="none")
 
 
 def confident_cross_entropy(logits: Tensor, labels: Tensor, confident: Tensor, valid: Tensor) -> Tensor:
     """Against pseudo-labels. Unsure pixels count as zero, so the loss grows as the teacher does."""
-    return masked_mean(surprise(logits, labels) * confident, valid)
+    return masked_mean(pixel_ce(logits, labels) * confident, valid)
 
 
 def entropy(logits: Tensor) -> Tensor:
@@ -50,8 +50,8 @@ def pixadv_weights(logits: Tensor, labels: Tensor) -> Tensor:
         1, flat, torch.ones_like(flat).float()
     )
     balance = 1 - shares.gather(1, flat).view_as(labels) / flat.shape[1]
-    return surprise(logits.detach(), labels) * balance
+    return pixel_ce(logits.detach(), labels) * balance
 
 
-def pixadv_loss(logits: Tensor, labels: Tensor, verdicts: Tensor) -> Tensor:
-    return (pixadv_weights(logits, labels) * F.softplus(verdicts[:, 0])).mean()
+def pixadv_loss(logits: Tensor, labels: Tensor, domain_logits: Tensor) -> Tensor:
+    return (pixadv_weights(logits, labels) * F.softplus(domain_logits[:, 0])).mean()

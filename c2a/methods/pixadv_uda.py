@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch.nn.functional as F
 
+from c2a.config.methods import PixAdvRound
 from c2a.data.masks import VOID
 from c2a.data.packs import Pack, write_pack
 from c2a.data.streams import Steps, Stream
@@ -25,31 +26,30 @@ def level(confidence: np.ndarray | float) -> np.ndarray:
 class Objective(Method):
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)
-        self.settings = context.settings
-        self.has_pseudo_labels = "confidence" in self.settings
+        self.has_pseudo_labels = isinstance(self.settings, PixAdvRound)
         self.discriminator = pixel_discriminator(len(network.classes["target"]))
-        self.discriminator_lr = self.settings["discriminator_lr"]
+        self.discriminator_lr = self.settings.discriminator_lr
 
-    def begin(self, data: Steps, scratch: Path) -> None:
+    def on_train_start(self, data: Steps, scratch: Path) -> None:
         if not self.has_pseudo_labels:
             return
         target = data.streams["unlabelled"]
         histogram = np.zeros((len(self.network.classes["target"]), LEVELS), np.int64)
-        write_pack(scratch / "guesses", self.guess(target, histogram))
+        write_pack(scratch / "predictions", self.predict(target, histogram))
         medians = (2 * histogram.cumsum(1) >= histogram.sum(1, keepdims=True)).argmax(1)
-        thresholds, guesses = (
-            np.minimum(medians, level(self.settings["confidence"])),
-            Pack(scratch / "guesses"),
+        thresholds, pseudo_labels = (
+            np.minimum(medians, level(self.settings.confidence)),
+            Pack(scratch / "predictions"),
         )
 
         def confident(name: str) -> tuple[str, np.ndarray]:
-            classes, levels = guesses[name]
+            classes, levels = pseudo_labels[name]
             return name, np.where(levels >= thresholds[classes], classes, VOID).astype(np.uint8)
 
         write_pack(scratch / "labels", map(confident, target.names))
         target.masks = Pack(scratch / "labels")
 
-    def guess(self, target: Stream, histogram: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    def predict(self, target: Stream, histogram: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Each pixel's class and confidence, which are counted into `histogram` on the way."""
         for name in track(target.names, "Pseudo-labelling", len(target.names)):
             confidence, best = self.whole_logits(target.whole(name, self.device))[0].softmax(0).max(0)
@@ -71,7 +71,7 @@ class Objective(Method):
         terms = {"source": cross_entropy(source, batches["source"].labels)}
         if self.has_pseudo_labels:
             terms["pseudo-labels"] = cross_entropy(target, labels)
-        by_pixel = self.settings.get("adversarial") == "pixadv"
+        by_pixel = self.has_pseudo_labels and self.settings.adversarial == "pixadv"
         adversarial = pixadv_loss(target, labels, on_target) if by_pixel else F.softplus(on_target).mean()
-        terms["adversarial"] = self.settings["lambda_adv"] * adversarial
+        terms["adversarial"] = self.settings.lambda_adv * adversarial
         return Losses(terms, {"discriminator": domain_loss(on_source, on_target)})

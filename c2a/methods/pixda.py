@@ -7,29 +7,29 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from c2a.config.methods import PixDa
+from c2a.config.methods import PixDaAlignment, PixDaDistillation
 from c2a.data.masks import VOID
 from c2a.data.streams import Steps, Stream
 from c2a.methods.base import HEAD_OF, Batches, Context, Losses, Method
 from c2a.methods.fda import with_restyled_source
-from c2a.methods.losses import domain_loss, masked_mean, pixadv_loss, surprise
+from c2a.methods.losses import domain_loss, masked_mean, pixadv_loss, pixel_ce
 from c2a.models.discriminators import patch_discriminator, pixel_discriminator
 from c2a.models.network import Network
-from c2a.models.processes import rank, total, world
+from c2a.models.processes import all_reduce_sum, rank, world_size
 from c2a.progress import track
 
 
 def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    nll = surprise(logits, labels)
+    nll = pixel_ce(logits, labels)
     return masked_mean(torch.expm1(-nll).square() * nll, labels != VOID)
 
 
 class Objective(Method):
+    settings: PixDaAlignment
     discriminator: nn.ModuleDict
 
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)
-        self.settings = PixDa(**context.settings)
         classes = len(network.classes["target"])
         self.discriminator = nn.ModuleDict(
             {"pixel": pixel_discriminator(classes), "image": patch_discriminator(classes)}
@@ -53,14 +53,16 @@ class Objective(Method):
         pixel, image = self.discriminator.values()
         on_target = pixel(target)
         pixadv = pixadv_loss(logits["labelled"], batches["labelled"].labels, on_target)
-        judges = {
+        discriminator_terms = {
             "pixel discriminator": domain_loss(pixel(source), on_target),
             "image discriminator": domain_loss(image(source), image(target.detach())),
         }
         counts = {"source pool": torch.tensor(float(len(self.pool)))}
-        return Losses(terms | {"pixadv": self.settings.lambda_adv * pixadv}, judges, counts=counts)
+        return Losses(
+            terms | {"pixadv": self.settings.lambda_adv * pixadv}, discriminator_terms, counts=counts
+        )
 
-    def arrange(self, data: Steps, step: int) -> int:
+    def update_sampler(self, data: Steps, step: int) -> int:
         source = data.streams["source"]
         if step == 0:
             self.pool = source.names
@@ -68,7 +70,9 @@ class Objective(Method):
             return self.steps
         if step == self.next_selection(data.batch):
             threshold = self.settings.threshold * 2.0 ** min(len(self.selections), 100)
-            self.pool = [name for name, score in self.likeness(source).items() if score > threshold]
+            self.pool = [
+                name for name, score in self.similarity_to_target(source).items() if score > threshold
+            ]
             self.selections.append(step)
         source.pool, source.first_step = self.pool, max(self.selections, default=0)
         return step if self.selections and len(self.pool) < data.batch else self.next_selection(data.batch)
@@ -77,26 +81,30 @@ class Objective(Method):
         one_pass = math.ceil(len(self.pool) / batch)
         return max(self.selections, default=0) + max(one_pass, self.settings.select_after)
 
-    def likeness(self, source: Stream) -> dict[str, float]:
+    def similarity_to_target(self, source: Stream) -> dict[str, float]:
         """How much each image of the pool looks like the target."""
-        scores, own = torch.zeros(len(self.pool), device=self.device), range(rank(), len(self.pool), world())
+        scores, own = (
+            torch.zeros(len(self.pool), device=self.device),
+            range(rank(), len(self.pool), world_size()),
+        )
         for index in track(own, "Selecting source images", len(own)):
             predicted = self.whole_logits(source.whole(self.pool[index], self.device)).softmax(1)
             scores[index] = F.softplus(self.discriminator["image"](predicted)).mean()
-        return dict(zip(self.pool, total(scores).tolist(), strict=True))
+        return dict(zip(self.pool, all_reduce_sum(scores).tolist(), strict=True))
 
 
 class Distillation(Method):
+    settings: PixDaDistillation
+
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)
-        self.settings = PixDa(**context.settings)
         self.teacher = copy.deepcopy(network).requires_grad_(False)
 
     def losses(self, batches: Batches, step: int) -> Losses:
         batch, teacher = batches["labelled"], self.teacher
         logits = self.whole_logits(batch)
-        taught = teacher.logits(teacher.neck(teacher.encode(batch.inputs)), "target", batch.size)
-        soft = (taught / self.settings.distil_temperature).softmax(1)
+        teacher_logits = teacher.logits(teacher.neck(self.encode(batch, teacher)), "target", batch.size)
+        soft = (teacher_logits / self.settings.distil_temperature).softmax(1)
         distillation = masked_mean(-(soft * logits.log_softmax(1)).mean(1), batch.valid)
         return Losses(
             {

@@ -1,4 +1,4 @@
-"""Methods that compare embedded cells with one vector for each class of each dataset."""
+"""Methods that compare embedded patches with one vector for each class of each dataset."""
 
 from typing import Any
 
@@ -19,12 +19,12 @@ UNSEEN = -1e4  # leaves a softmax, without the NaN that infinity gives an entrop
 class WithPrototypes(Method):
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)
-        width = context.settings["width"]
+        width = self.settings.width
         self.embedding = nn.Conv2d(network.width, width, 1)
         for head, classes in network.classes.items():
             self.register_buffer(f"{head}_means", torch.zeros(len(classes), width))
 
-    def extra_groups(self, rates: Optimiser) -> list[dict[str, Any]]:
+    def param_groups(self, rates: Optimiser) -> list[dict[str, Any]]:
         return [{"params": list(self.embedding.parameters()), "lr": rates.head_lr}]
 
     def means(self, head: str) -> Tensor:
@@ -32,16 +32,20 @@ class WithPrototypes(Method):
         return self.get_buffer(f"{head}_means")
 
     @torch.no_grad()
-    def class_sums(self, cells: Tensor, batch: Batch, head: str) -> Tensor:
-        """A row for each class: the sum of its cells, and then their number."""
-        rows = F.pad(cells.permute(0, 2, 3, 1).flatten(0, 2).float(), (0, 1), value=1)
+    def class_sums(self, embeddings: Tensor, batch: Batch, head: str) -> Tensor:
+        """A row for each class: the sum of its embeddings, and then their number."""
+        rows = F.pad(embeddings.permute(0, 2, 3, 1).flatten(0, 2).float(), (0, 1), value=1)
         sums = rows.new_zeros(VOID + 1, rows.shape[1])
-        return sums.index_add_(0, batch.on_grid(cells).labels.flatten(), rows)[: len(self.means(head))]
+        return sums.index_add_(0, batch.on_grid(embeddings).labels.flatten(), rows)[: len(self.means(head))]
 
-    def similarity(self, cells: Tensor, head: str) -> Tensor:
+    def similarity(self, embeddings: Tensor, head: str) -> Tensor:
         means = self.means(head)
-        products = F.conv2d(cells, F.normalize(means, dim=1)[..., None, None]).float()
+        products = F.conv2d(embeddings, F.normalize(means, dim=1)[..., None, None]).float()
         return products.masked_fill(~means.any(1)[:, None, None], UNSEEN)
 
-    def doubt(self, cells: Tensor, batch: Batch, head: str, temperature: float = 1.0) -> Tensor:
-        return masked_mean(entropy(self.similarity(cells, head) / temperature), batch.on_grid(cells).valid)
+    def prototype_entropy(
+        self, embeddings: Tensor, batch: Batch, head: str, temperature: float = 1.0
+    ) -> Tensor:
+        return masked_mean(
+            entropy(self.similarity(embeddings, head) / temperature), batch.on_grid(embeddings).valid
+        )

@@ -7,10 +7,9 @@ from torch import Tensor
 from torchvision.transforms import v2
 
 from c2a.config.methods import SelfTraining
-from c2a.methods.base import Batches, Context, Losses
+from c2a.methods.base import Batches, Losses
 from c2a.methods.losses import confident_cross_entropy, cross_entropy
 from c2a.methods.teacher import WithTeacher
-from c2a.models.network import Network
 
 DISTORT = v2.Compose(
     [
@@ -47,15 +46,13 @@ def complementary_masks(count: int, channels: int) -> Tensor:
 
 
 class Objective(WithTeacher):
-    def __init__(self, network: Network, context: Context) -> None:
-        super().__init__(network, context)
-        self.settings = SelfTraining(**context.settings)
+    settings: SelfTraining
 
     def losses(self, batches: Batches, step: int) -> Losses:
         labelled, weak = batches["labelled"], batches["unlabelled"]
         count, device = len(weak.inputs), weak.inputs.device
         with torch.no_grad():
-            confidence, guesses = self.pseudo_labels(self.teacher.encode(weak.inputs), weak.size)
+            confidence, labels = self.pseudo_labels(self.teacher.encode(weak.inputs), weak.size)
         boxes = [cutmix_boxes(count, *weak.size).to(device) for _ in range(2)]
         strong = [paste(torch.stack([DISTORT(image) for image in weak.inputs]), box) for box in boxes]
         maps = self.network.encode(torch.cat([labelled.inputs, *strong]))
@@ -63,7 +60,7 @@ class Objective(WithTeacher):
         logits = self.network.logits(self.network.neck(maps * kept.to(maps)), "target", weak.size).split(
             count
         )
-        targets = guesses, confidence >= self.settings.confidence, weak.valid
+        targets = labels, confidence >= self.settings.confidence, weak.valid
         first, second = (
             confident_cross_entropy(view, *(paste(each, box) for each in targets))
             for view, box in zip(logits[1:], boxes, strict=True)

@@ -3,6 +3,7 @@
 import copy
 
 import torch
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from c2a.methods.base import Context, Method
 from c2a.models.network import Network
@@ -13,14 +14,15 @@ class WithTeacher(Method):
         super().__init__(network, context)
         shared = {id(network.encoder): network.encoder} if network.settings.frozen else {}
         self.teacher = copy.deepcopy(network, shared).requires_grad_(False)
-        self.momentum = context.settings["teacher_momentum"]
+        self.momentum = self.settings.teacher_momentum
         pairs = zip(self.teacher.parameters(), network.parameters(), strict=True)
         self.pairs = [(average, current) for average, current in pairs if current.requires_grad]
 
     @torch.no_grad()
-    def after_step(self, step: int) -> None:
+    def on_step_end(self, step: int) -> None:
         averages, currents = (list(side) for side in zip(*self.pairs, strict=True))
-        torch._foreach_lerp_(averages, currents, max(1 - self.momentum, 1 / (step + 1)))
+        decay = min(self.momentum, step / (step + 1))  # a plain mean over the first steps
+        get_ema_multi_avg_fn(decay)(averages, currents, None)
 
     @torch.no_grad()
     def pseudo_labels(self, maps: torch.Tensor, size: torch.Size) -> tuple[torch.Tensor, torch.Tensor]:

@@ -31,6 +31,6 @@ def pixel_discriminator(classes: int) -> Discriminator:
 
 
 def image_discriminator(classes: int) -> Discriminator:
-    """One verdict for the whole map."""
+    """One logit for the whole map."""
     pooled = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Conv2d(128, 1, 1))
     return Discriminator([nn.Conv2d(classes, 64, 4, 2, 1), nn.Conv2d(64, 128, 4, 2, 1), pooled])

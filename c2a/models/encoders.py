@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from c2a.config.sections import Encoding
 from c2a.errors import UserError
-from c2a.models.folding import freeze_batch_norm
 
 TRANSFORMER_FAMILIES = ["vision_transformer", "deit", "eva"]
 OUTPUT_STRIDE = 8
@@ -24,6 +23,11 @@ def damp_residual_branches(network: Any) -> None:
 
 
 def create_backbone(settings: Encoding, load: bool, **options: Any) -> Any:
+    if not timm.is_model(settings.backbone):
+        raise UserError(
+            f"timm has no backbone '{settings.backbone}'. If a plugin registers it, give that file"
+            " with --plugin, or import it before calling c2a.load."
+        )
     if load and settings.weights:
         options["pretrained_cfg_overlay"] = {"file": str(Path(settings.weights).expanduser())}
     pretrained = load and (settings.pretrained or bool(settings.weights))
@@ -47,14 +51,25 @@ def create_backbone(settings: Encoding, load: bool, **options: Any) -> Any:
         ) from None
 
 
+def is_transformer(settings: Encoding) -> bool:
+    if timm.is_model(settings.backbone):
+        module = timm.models.model_entrypoint(settings.backbone.partition(".")[0]).__module__
+        if module.startswith("timm."):
+            return module.rpartition(".")[2] in TRANSFORMER_FAMILIES
+    with torch.device("meta"):  # a plugin's backbone is known by its class
+        return isinstance(
+            create_backbone(settings, load=False), timm.models.VisionTransformer | timm.models.Eva
+        )
+
+
 class Encoder(nn.Module):
     mean: Tensor
-    deviation: Tensor
+    std: Tensor
 
     def __init__(self, settings: Encoding, load: bool = True) -> None:
         """Without `load`, the weights are left for a model file to fill."""
         super().__init__()
-        self.is_transformer = timm.models.is_model_in_modules(settings.backbone, TRANSFORMER_FAMILIES)
+        self.is_transformer = is_transformer(settings)
         if self.is_transformer:
             self.backbone = create_backbone(settings, load, num_classes=0, dynamic_img_size=True)
             depth = len(self.backbone.blocks)
@@ -70,16 +85,18 @@ class Encoder(nn.Module):
             self.widths, self.stride = self.backbone.feature_info.channels(), OUTPUT_STRIDE
             if load and not (settings.pretrained or settings.weights):
                 damp_residual_branches(self.backbone)
-        freeze_batch_norm(self.backbone)
-        for name, key in (("mean", "mean"), ("deviation", "std")):
-            self.register_buffer(name, 255 * torch.tensor(self.backbone.pretrained_cfg[key]).view(1, 3, 1, 1))
+        for norm in self.backbone.modules():
+            if isinstance(norm, nn.BatchNorm2d):
+                norm.requires_grad_(False)
+        for key in ("mean", "std"):
+            self.register_buffer(key, 255 * torch.tensor(self.backbone.pretrained_cfg[key]).view(1, 3, 1, 1))
         self.eval()
 
     def train(self, mode: bool = True) -> "Encoder":
         return super().train(False)  # batch norm keeps its statistics
 
     def forward(self, images: Tensor) -> Tensor:
-        images = ((images - self.mean) / self.deviation).contiguous(memory_format=torch.channels_last)
+        images = ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
         if not self.is_transformer:
             return self.backbone(images)[-1]
         size = [(side + self.stride // 2) // self.stride * self.stride for side in images.shape[-2:]]

@@ -3,17 +3,18 @@
 from pathlib import Path
 
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from c2a.config.sections import Model, Precision, Predict
 from c2a.errors import UserError
+from c2a.models.migrations import from_format_1
 from c2a.models.network import Network
 
 MODEL_FILE = "model.safetensors"
-KEEPSAKES = "method.safetensors"
-FORMAT = 1
+ARTIFACTS_FILE = "method.safetensors"
+FORMAT = 2
 
 
 class Versioned(BaseModel):
@@ -27,7 +28,13 @@ class Description(Versioned):
     classes: dict[str, list[str]]  # by role; predictions are the target's
     colours: list[str]
     labelled: list[str]  # content hashes of the shots
-    largest_side: int | None  # the shots' largest short side, in their files' pixels
+    # The shots' largest short side, in their files' pixels. Format 1 has it under the second name.
+    labelled_side: int | None = Field(validation_alias=AliasChoices("labelled_side", "largest_side"))
+
+    @property
+    def largest_side(self) -> int | None:
+        """Images much larger than this are predicted at the labelled images' pixel scale."""
+        return self.labelled_side if self.predict.keep_scale else None
 
 
 def save_tensors(path: Path, tensors: dict[str, torch.Tensor], notes: dict[str, str] | None = None) -> None:
@@ -62,8 +69,11 @@ def load_model(path: Path) -> tuple[Network, Description]:
         network = Network(description.model, description.classes, load=False)
     if not network.state_dict().keys() >= dict(network.named_buffers()).keys():  # some are not in the file
         network = Network(description.model, description.classes, load=False)
+    weights = load_file(path)
+    if description.format == 1:
+        weights = from_format_1(weights, network)
     try:
-        network.load_state_dict(load_file(path), assign=True)
+        network.load_state_dict(weights, assign=True)
     except RuntimeError:
         raise UserError(f"{path} does not hold the weights that it describes. Copy it again.") from None
     return network.eval(), description

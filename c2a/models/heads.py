@@ -1,17 +1,12 @@
 """Decoders. A neck is shared by all label sets, and each label set has a head of its own."""
 
-from typing import Any
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 
-class Dilated(nn.Module):
-    """DeepLab v2's head: the sum of four dilated convolutions.
-
-    Convolutions to so few channels are slow. One product gives all 36 taps, and `fold` shifts and adds them.
-    """
+class ASPP(nn.Module):
+    """DeepLab v2's head: the sum of four dilated convolutions."""
 
     rates = (6, 12, 18, 24)
 
@@ -20,21 +15,14 @@ class Dilated(nn.Module):
         branches = [nn.Conv2d(width, classes, 3, padding=rate, dilation=rate) for rate in self.rates]
         for branch in branches:
             nn.init.normal_(branch.weight, std=0.01)
-        self.branches: Any = nn.ModuleList(branches)
+        self.branches = nn.ModuleList(branches)
 
     def forward(self, features: Tensor) -> Tensor:
-        weight = torch.cat([branch.weight.permute(0, 2, 3, 1) for branch in self.branches]).flatten(0, 2)
-        taps = F.linear(features.permute(0, 2, 3, 1).flatten(1, 2), weight).float().transpose(1, 2)
-        mirrored = taps.unflatten(1, (len(self.rates), -1, 9)).flip(3).flatten(2, 3).unbind(1)
-        shifted = [
-            F.fold(each, features.shape[-2:], 3, dilation=rate, padding=rate) + branch.bias[:, None, None]
-            for each, rate, branch in zip(mirrored, self.rates, self.branches, strict=True)
-        ]
-        return torch.stack(shifted).sum(0)
+        return torch.stack([branch(features).float() for branch in self.branches]).sum(0)
 
 
 class Mixer(nn.Module):
-    """A small MLP over cells, with one depthwise convolution to mix neighbours."""
+    """A small MLP over patches, with one depthwise convolution to mix neighbours."""
 
     width = 256
 
@@ -45,13 +33,13 @@ class Mixer(nn.Module):
         self.mix = nn.Sequential(nn.LayerNorm(self.width), nn.Linear(self.width, self.width), nn.GELU())
 
     def forward(self, maps: Tensor) -> Tensor:
-        cells = F.gelu(self.reduce(maps.permute(0, 2, 3, 1)))
-        cells = cells + self.mix(self.spread(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1))
-        return cells.permute(0, 3, 1, 2)
+        patches = F.gelu(self.reduce(maps.permute(0, 2, 3, 1)))
+        patches = patches + self.mix(self.spread(patches.permute(0, 3, 1, 2)).permute(0, 2, 3, 1))
+        return patches.permute(0, 3, 1, 2)
 
 
-class Quarters(nn.Module):
-    """Classifies each cell, then corrects its four quarters: a token knows where in it an edge lies."""
+class SubpixelHead(nn.Module):
+    """Classifies each patch, then corrects its four quarters: a token knows where in it an edge lies."""
 
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
@@ -60,8 +48,10 @@ class Quarters(nn.Module):
         nn.init.zeros_(self.quarters.weight)
 
     def forward(self, features: Tensor) -> Tensor:
-        cells = features.permute(0, 2, 3, 1)
-        whole, quarters = (layer(cells).permute(0, 3, 1, 2).float() for layer in (self.whole, self.quarters))
+        patches = features.permute(0, 2, 3, 1)
+        whole, quarters = (
+            layer(patches).permute(0, 3, 1, 2).float() for layer in (self.whole, self.quarters)
+        )
         return F.interpolate(whole, scale_factor=2, mode="bilinear") + F.pixel_shuffle(quarters, 2)
 
 
@@ -75,7 +65,7 @@ class Residual(nn.Sequential):
         return maps + super().forward(maps)
 
 
-class Fusion(nn.Module):
+class DPTNeck(nn.Module):
     """A light DPT: blocks become a pyramid, the earliest finest, and fused from coarse to fine."""
 
     width = 64
@@ -107,11 +97,11 @@ def build_neck(kind: str, widths: list[int]) -> tuple[nn.Module, int]:
     if kind == "mixer":
         return Mixer(widths), Mixer.width
     if kind == "dpt":
-        return Fusion(widths), Fusion.width
+        return DPTNeck(widths), DPTNeck.width
     return nn.Identity(), sum(widths)
 
 
 def build_head(kind: str, width: int, classes: int) -> nn.Module:
     if kind == "deeplab":
-        return Dilated(width, classes)
-    return Quarters(width, classes) if kind == "mixer" else nn.Conv2d(width, classes, 1)
+        return ASPP(width, classes)
+    return SubpixelHead(width, classes) if kind == "mixer" else nn.Conv2d(width, classes, 1)

@@ -5,7 +5,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from c2a.config.sections import Model
-from c2a.hashing import digest
 from c2a.models.encoders import build_encoder
 from c2a.models.hardware import compute_type
 from c2a.models.heads import build_head, build_neck
@@ -19,28 +18,39 @@ class Network(nn.Module):
         self.classes = classes
         self.encoder = build_encoder(settings, settings.frozen, load)
         self.neck, self.width = build_neck(settings.head, self.encoder.widths)
-        # Heads are named by their classes, so equal label sets share one, across phases too.
-        self.head_names = {role: digest(names) for role, names in classes.items()}
         self.heads = nn.ModuleDict()
-        for role in sorted(classes, reverse=True):  # the target's first: a source does not change its start
-            if self.head_names[role] not in self.heads:
-                self.heads[self.head_names[role]] = build_head(settings.head, self.width, len(classes[role]))
+        # The target's head comes first, so that adding a source does not change its initial weights.
+        for role in ("target", "source"):
+            if role in classes and (role == "target" or classes[role] != classes.get("target")):
+                self.heads[role] = build_head(settings.head, self.width, len(classes[role]))
 
-    def encode(self, inputs: Tensor) -> Tensor:
-        """Cached maps, which alone come as float16, have been through the encoder already."""
-        maps = inputs if inputs.dtype == torch.float16 else self.encoder(inputs)
-        return maps.to(compute_type(maps.device))
+    def head(self, role: str) -> nn.Module:
+        """A source with the target's classes shares the target's head."""
+        return self.heads[role if role in self.heads else "target"]
 
-    def features(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        """All streams in one pass."""
-        features = self.neck(self.encode(torch.cat(list(inputs.values()))))
-        # Cut with channels last, so that the gradient comes back so, in whatever layouts the losses leave it.
-        parts = features.permute(0, 2, 3, 1).split([len(each) for each in inputs.values()])
-        return {role: part.permute(0, 3, 1, 2) for role, part in zip(inputs, parts, strict=True)}
+    def start_from(self, earlier: "Network") -> None:
+        """Copy an earlier phase's weights, and those of its heads that have the same classes."""
+        for name, part in self.named_children():
+            if part is not self.heads:
+                part.load_state_dict(earlier.get_submodule(name).state_dict())
+        for role, head in self.heads.items():
+            for earlier_role, names in earlier.classes.items():
+                if names == self.classes[role]:
+                    head.load_state_dict(earlier.head(earlier_role).state_dict())
+
+    def encode(self, images: Tensor) -> Tensor:
+        """From B x 3 x H x W in 0..255 to the encoder's maps, B x C x H/stride x W/stride."""
+        return in_compute_type(self.encoder(images))
 
     def logits(self, features: Tensor, role: str, size: torch.Size | None = None) -> Tensor:
-        logits = self.heads[self.head_names[role]](features).float().contiguous()
+        """From the neck's features to B x classes x `size`, in float32."""
+        logits = self.head(role)(features).float().contiguous()
         return logits if size in (None, logits.shape[-2:]) else F.interpolate(logits, size, mode="bilinear")
 
     def place(self, device: torch.device) -> "Network":
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def in_compute_type(maps: Tensor) -> Tensor:
+    """Cached maps are stored in float16, and the neck takes float32 or bfloat16."""
+    return maps.to(compute_type(maps.device))

@@ -9,11 +9,11 @@ def rank() -> int:
     return dist.get_rank() if dist.is_initialized() else 0
 
 
-def world() -> int:
+def world_size() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
 
 
-class Total(torch.autograd.Function):
+class AllReduceSum(torch.autograd.Function):
     @staticmethod
     def forward(_: object, values: Tensor) -> Tensor:
         values = values.clone(memory_format=torch.contiguous_format)
@@ -23,13 +23,13 @@ class Total(torch.autograd.Function):
     @staticmethod
     def backward(_: object, gradient: Tensor) -> Tensor:  # type: ignore[override]
         # Every process computes the same loss from the total, and their gradients are then averaged.
-        return gradient * world()
+        return gradient * world_size()
 
 
-def total(values: Tensor) -> Tensor:
-    return Total.apply(values) if world() > 1 else values
+def all_reduce_sum(values: Tensor) -> Tensor:
+    return AllReduceSum.apply(values) if world_size() > 1 else values
 
 
-def own_rows(count: int) -> slice:
+def local_rows(count: int) -> slice:
     """This process's part of a batch of which each process holds `count` rows."""
     return slice(rank() * count, (rank() + 1) * count)

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from c2a.config.methods import Phase
+from c2a.config.phases import Phase
 from c2a.config.run import Run
 from c2a.data.formats.base import Format
 from c2a.errors import UserError
@@ -39,14 +39,14 @@ class RunPlanner:
         self.inputs = inputs
         self.graph = inputs.graph
         self.run = run
-        self.cached = run.model.frozen and not run.own.needs_pixels
+        self.cached = run.model.frozen and not run.method_config.needs_pixels
         self.target = inputs.split(run.target, "train")
         self.classes = list(self.target.dataset.classes)
         self.uses_shots = any("labelled" in phase.streams for phase in run.phases)
 
     def plan(self) -> RunJobs:
         run = self.run
-        if run.own.one_label_set:
+        if run.method_config.one_label_set:
             self.require_target_classes(str(run.source), f"the method {run.method} needs one label set")
         return self.scored_on_val() if "val" in self.target.dataset.splits else self.scored_on_held_out()
 
@@ -96,7 +96,7 @@ class RunPlanner:
     def source(self, shots: Subset) -> dict[str, Job]:
         run, source = self.run, self.inputs.split(str(self.run.source), "train").labelled
         source = source.at_most(run.embed.images) if self.cached else source
-        labelled = source.at_most(shots.count, run.seed) if run.own.cuts_source else source
+        labelled = source.at_most(shots.count, run.seed) if run.method_config.cuts_source else source
         masks = self.inputs.masks(labelled, run.model.short_side, self.label_set(source.dataset))
         return {"source": self.images(source), "source_masks": masks}
 
@@ -139,7 +139,8 @@ class RunPlanner:
             mode="json", include={"precision", "batch", "optimiser", "seed"}
         ) | {
             "objective": phase.objective,
-            "method": phase.settings,
+            "method": phase.settings.model_dump(),
+            "method_type": f"{type(phase.settings).__module__}:{type(phase.settings).__name__}",
             "streams": phase.streams,
             "steps": phase.steps,
             "model": self.inputs.encoding(run.model),
@@ -160,7 +161,12 @@ class RunPlanner:
 
     def centres(self, parents: dict[str, Job], withheld: list[str]) -> Job:
         run = self.run
-        settings = {"cells": run.features.cells, "seed": run.seed, "withheld": withheld}
+        settings = {
+            "cells": run.features.cells,
+            "seed": run.seed,
+            "withheld": withheld,
+            "cached": self.cached,
+        }
         read = {role: parents[role] for role in ("weights", "unlabelled")}
         features = self.graph.add("features", settings, read)
         return self.graph.add(
@@ -177,4 +183,4 @@ class RunPlanner:
         if self.cached:
             views = ("", ".flip") if run.predict.flip else ("",)
             parents["maps"] = self.inputs.maps(scored, run.model, run.precision, views, to_score=True)
-        return self.graph.add("evaluate", {"pixadv": run.own.has_pixadv}, parents)
+        return self.graph.add("evaluate", {"pixadv": run.method_config.has_pixadv}, parents)

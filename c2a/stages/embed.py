@@ -5,14 +5,14 @@ from pathlib import Path
 
 from c2a.data.packs import Pack
 from c2a.data.views import image_of
-from c2a.inference.map_cache import MapCache
 from c2a.job import Job
 from c2a.progress import track
+from c2a.stages.stored_maps import StoredMaps
 
 
 def run(job: Job, folder: Path) -> None:
     images = Pack(job.parent("images"))
-    cache = MapCache(job.settings["model"], job.settings["precision"], job.local["weights"])
+    cache = StoredMaps(job.settings["model"], job.settings["precision"], job.local["weights"])
     names = images.names
     if job.settings["to_score"]:  # an image that is predicted in tiles has no use for a map of the whole
         names = [name for name in names if not cache.mapper.tiling.cuts(images[name].shape)]

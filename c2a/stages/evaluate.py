@@ -13,11 +13,11 @@ from c2a.data.packs import Pack
 from c2a.data.palette import distinct_colour, paint
 from c2a.data.scale import is_mosaic, resize
 from c2a.hashing import write_json
-from c2a.inference.insight import Clusters, pixadv_map
 from c2a.inference.metrics import confusion, interval, overlaps, scores
 from c2a.inference.segmenter import Segmenter
 from c2a.job import Job, frozen_job
-from c2a.models.file import KEEPSAKES, MODEL_FILE
+from c2a.methods.diagnostics import Clusters, pixadv_map
+from c2a.models.file import ARTIFACTS_FILE, MODEL_FILE
 from c2a.progress import track
 from c2a.stages.originals import originals
 
@@ -46,8 +46,8 @@ class Evaluation:
         self.segmenter = Segmenter(job.parent("model") / MODEL_FILE)
         self.images, self.masks = Pack(job.parent("images")), Pack(job.parent("masks"))
         self.cached = Pack(job.parent("maps")) if "maps" in job.parents else None
-        keepsakes = job.parent("model") / KEEPSAKES
-        self.clusters = Clusters(keepsakes) if keepsakes.exists() else None
+        artifacts = job.parent("model") / ARTIFACTS_FILE
+        self.clusters = Clusters(artifacts) if artifacts.exists() else None
 
     @cached_property
     def originals(self) -> tuple[Format, dict[str, Sample]]:
@@ -56,8 +56,8 @@ class Evaluation:
     def maps(self, name: str) -> list[torch.Tensor] | None:
         """Nothing for an image that `predict` would read in tiles, or at another scale than the pack's."""
         segmenter = self.segmenter
-        is_tiled = segmenter.mapper.tiling.cuts(self.images[name].shape)
-        if is_tiled or is_mosaic(self.masks[name].shape, segmenter.description.largest_side):
+        is_tiled = segmenter.mapper.tiling.cuts(self.images.lazy(name).shape)
+        if is_tiled or is_mosaic(self.masks.lazy(name).shape, segmenter.description.largest_side):
             return None
         if self.cached:
             return [torch.from_numpy(self.cached[name + view]) for view in self.segmenter.views]
@@ -65,7 +65,7 @@ class Evaluation:
 
     def predict(self, name: str, maps: list[torch.Tensor] | None) -> np.ndarray:
         if maps:
-            return self.segmenter.label(self.images[name], self.masks[name].shape, maps)
+            return self.segmenter.label(self.images[name], self.masks.lazy(name).shape, maps)
         dataset, samples = self.originals
         return self.segmenter.predict(dataset.image(samples[name]))
 

@@ -11,12 +11,13 @@ from c2a.data.streams import unlabelled_images
 from c2a.job import Job
 from c2a.models.file import MODEL_FILE, load_model
 from c2a.models.hardware import autocast, best_device
+from c2a.models.network import in_compute_type
 from c2a.progress import track
 
 
 @torch.no_grad()
 def run(job: Job, folder: Path) -> None:
-    device, chance = best_device(), np.random.default_rng(job.settings["seed"])
+    device, rng = best_device(), np.random.default_rng(job.settings["seed"])
     network, description = load_model(job.parent("weights") / MODEL_FILE)
     network.place(device)
     pack = Pack(job.parent("unlabelled"))
@@ -33,7 +34,11 @@ def run(job: Job, folder: Path) -> None:
         )
         for name, quota in track(wanted, job.local["title"], len(wanted)):
             inputs = torch.from_numpy(pack[name]).to(device).permute(2, 0, 1)[None]
-            cells = network.neck(network.encode(inputs))[0].flatten(1).T
-            kept = cells[torch.from_numpy(chance.permutation(len(cells))[:quota])].float().cpu().numpy()
+            cells = (
+                network.neck(in_compute_type(inputs) if job.settings["cached"] else network.encode(inputs))[0]
+                .flatten(1)
+                .T
+            )
+            kept = cells[torch.from_numpy(rng.permutation(len(cells))[:quota])].float().cpu().numpy()
             sample.resize(len(sample) + len(kept), axis=0)
             sample[-len(kept) :] = kept

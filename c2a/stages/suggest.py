@@ -16,11 +16,11 @@ from c2a.data.parallel import parallel_map
 from c2a.data.scale import rescale
 from c2a.errors import UserError
 from c2a.hashing import digest, file_digest
-from c2a.inference.map_cache import MapCache
 from c2a.inference.segmenter import Segmenter
 from c2a.inference.suggest import choose
 from c2a.job import SUGGESTED
 from c2a.progress import log, track
+from c2a.stages.stored_maps import StoredMaps
 
 
 def suggest_files(images: Path, count: int, model: Path | None, seed: int) -> list[str]:
@@ -43,22 +43,22 @@ def suggest_files(images: Path, count: int, model: Path | None, seed: int) -> li
         def read(name: str) -> np.ndarray:
             return cache.known[name][name]
 
-        doubt = partial(uncertainty, segmenter, read) if segmenter else None
-        chosen = choose(read, names, candidates, count, seed, sorted(set(labelled) & set(names)), doubt)
+        weights = partial(uncertainty, segmenter, read) if segmenter else None
+        chosen = choose(read, names, candidates, count, seed, sorted(set(labelled) & set(names)), weights)
     return [paths[name] for name in chosen]
 
 
-def open_cache(segmenter: Segmenter | None) -> MapCache:
+def open_cache(segmenter: Segmenter | None) -> StoredMaps:
     if not segmenter:
-        return MapCache(Encoding().model_dump(mode="json"), "auto")
+        return StoredMaps(Encoding().model_dump(mode="json"), "auto")
     model = segmenter.description.model
     encoding = model.model_dump(mode="json", include=set(Encoding.model_fields))
     if not model.frozen:  # its maps are this model's alone
         encoding["trained"] = file_digest(segmenter.path)
-    return MapCache(encoding, segmenter.description.precision, mapper=segmenter.mapper)
+    return StoredMaps(encoding, segmenter.description.precision, mapper=segmenter.mapper)
 
 
-def embed_missing(cache: MapCache, paths: dict[str, str], home: Path) -> None:
+def embed_missing(cache: StoredMaps, paths: dict[str, str], home: Path) -> None:
     def read(name: str) -> tuple[str, np.ndarray | None]:
         try:
             return name, rescale(read_image(paths[name]), cache.model.short_side)
@@ -76,5 +76,5 @@ def embed_missing(cache: MapCache, paths: dict[str, str], home: Path) -> None:
 
 def uncertainty(segmenter: Segmenter, read: Callable[[str], np.ndarray], name: str) -> np.ndarray:
     maps = torch.from_numpy(read(name))
-    doubt = 1 - segmenter.probabilities(maps).amax(1, keepdim=True)
-    return F.adaptive_avg_pool2d(doubt, (maps.shape[0], maps.shape[1])).cpu().numpy()
+    weights = 1 - segmenter.probabilities(maps).amax(1, keepdim=True)
+    return F.adaptive_avg_pool2d(weights, (maps.shape[0], maps.shape[1])).cpu().numpy()

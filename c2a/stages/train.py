@@ -3,22 +3,22 @@
 import importlib
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import torch
 from safetensors.numpy import load_file as load_arrays
-from safetensors.torch import load_file
 
 from c2a.config.sections import Augment, Model, Optimiser, Predict
 from c2a.data.augment import crop_image, crop_maps
 from c2a.data.packs import Pack
-from c2a.data.streams import Crop, Steps, Stream, unlabelled_images
+from c2a.data.streams import Crop, MapStream, Steps, Stream, unlabelled_images
 from c2a.hashing import write_json
 from c2a.job import Job
 from c2a.methods.base import HEAD_OF, Context, Method
-from c2a.models.file import KEEPSAKES, MODEL_FILE, Description, save_model, save_tensors
+from c2a.models.file import ARTIFACTS_FILE, MODEL_FILE, Description, load_model, save_model, save_tensors
 from c2a.models.network import Network
-from c2a.models.processes import own_rows, rank, world
+from c2a.models.processes import local_rows, rank, world_size
 from c2a.training.loop import Trainer
 from c2a.training.parallel import process_group
 
@@ -35,7 +35,8 @@ def open_streams(job: Job) -> dict[str, Stream]:
         return unlabelled_images(packs[role], labelled.names if labelled else [], withheld)
 
     drawn = job.settings["drawn"]
-    return {role: Stream(pack, images(role), masks.get(role), drawn[role]) for role, pack in packs.items()}
+    kind = MapStream if job.settings["cached"] else Stream
+    return {role: kind(pack, images(role), masks.get(role), drawn[role]) for role, pack in packs.items()}
 
 
 def cropper(job: Job, stride: int) -> Crop:
@@ -50,14 +51,19 @@ def start_network(job: Job) -> Network:
     model = Model(**job.settings["model"] | {"weights": job.local["weights"]})
     network = Network(model, job.settings["classes"], load="weights" not in job.parents)
     if "weights" in job.parents:
-        network.load_state_dict(load_file(job.parent("weights") / MODEL_FILE), strict=False)
+        network.start_from(load_model(job.parent("weights") / MODEL_FILE)[0])
     return network
 
 
 def build_method(job: Job, masks: dict[str, Pack]) -> Method:
     pixels = {role: np.array(each.notes["pixels"]) for role, each in masks.items()}
     centres = load_arrays(job.parent("centres") / "centres.safetensors") if "centres" in job.parents else {}
-    context = Context(job.settings["method"], job.settings["steps"], pixels, centres)
+    context = Context(
+        resolve_name(job.settings["method_type"])(**job.settings["method"]),
+        job.settings["steps"],
+        pixels,
+        centres,
+    )
     name = job.settings["objective"].partition(".")[2] or "Objective"
     return getattr(importlib.import_module(job.modules[1]), name)(start_network(job), context)
 
@@ -79,7 +85,7 @@ def describe(job: Job, shots: Pack | None) -> Description:
         classes=job.settings["classes"],
         colours=job.settings.get("colours", []),
         labelled=shots.names if shots else [],
-        largest_side=shots.notes["largest_side"] if shots and predict.keep_scale else None,
+        labelled_side=shots.notes["largest_side"] if shots else None,
     )
 
 
@@ -91,12 +97,12 @@ def run(job: Job, folder: Path) -> None:
     masks = {role: stream.masks for role, stream in streams.items() if stream.masks}
     method = build_method(job, masks)
     trainer = Trainer(method, Optimiser(**settings["optimiser"]), settings["precision"])
-    crop, slots = cropper(job, method.network.encoder.stride), own_rows(settings["batch"] // world())
+    crop, slots = cropper(job, method.network.encoder.stride), local_rows(settings["batch"] // world_size())
     data = Steps(streams, crop, settings["batch"], settings["seed"], slots)
     trainer.fit(data, folder / "scratch", job.local["checkpoint_every"], job.local["title"])
     if rank() == 0:
         trainer.history.write(folder)
         write_json(folder / "labels.json", label_counts(job, masks))
         save_model(folder / MODEL_FILE, method.result, describe(job, masks.get("labelled")))
-        if keepsakes := method.keepsakes():
-            save_tensors(folder / KEEPSAKES, keepsakes)
+        if artifacts := method.artifacts():
+            save_tensors(folder / ARTIFACTS_FILE, artifacts)

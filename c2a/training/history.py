@@ -8,7 +8,7 @@ import torch
 
 from c2a.errors import UserError
 from c2a.methods.base import Losses
-from c2a.models.processes import total, world
+from c2a.models.processes import all_reduce_sum, world_size
 
 
 class History:
@@ -24,7 +24,7 @@ class History:
         if not self.window:
             return
         terms = means([losses.segmenter for losses in self.window])
-        terms = {name: total(term) / world() for name, term in terms.items()}
+        terms = {name: all_reduce_sum(term) / world_size() for name, term in terms.items()}
         shares = means([losses.shares for losses in self.window])
         if counts := self.window[-1].counts:
             self.rows["counts"].append({"step": step} | {name: int(each) for name, each in counts.items()})

@@ -7,7 +7,7 @@ import torch
 from torch.utils.data import DataLoader
 
 from c2a.config.sections import Optimiser
-from c2a.data.streams import Batch, Steps
+from c2a.data.streams import Steps
 from c2a.methods.base import Batches, Losses, Method
 from c2a.models.hardware import autocast, best_device
 from c2a.models.processes import rank
@@ -43,24 +43,24 @@ class Trainer:
             losses = self.method.losses(batches, step)
         active = [name for name in reversed(self.optimisers) if getattr(losses, name)]
         for name in active:
-            total = self.averaging[name](torch.stack(list(getattr(losses, name).values())).sum())
-            total.backward(inputs=self.owned[name], retain_graph=name != active[-1])
+            loss = self.averaging[name](torch.stack(list(getattr(losses, name).values())).sum())
+            loss.backward(inputs=self.owned[name], retain_graph=name != active[-1])
         for name in active:
             optimiser = self.optimisers[name]
             for group in optimiser.param_groups:
                 group["lr"] = group["initial_lr"] * rate_factor(step, self.method.steps, self.warmup)
             optimiser.step()
             optimiser.zero_grad()
-        self.method.after_step(step)
+        self.method.on_step_end(step)
         return losses
 
     def fit(self, data: Steps, scratch: Path, checkpoint_every: int, title: str) -> None:
         with torch.no_grad(), autocast(self.precision, self.device):
-            self.method.begin(data, scratch / f"process{rank()}")
+            self.method.on_train_start(data, scratch / f"process{rank()}")
         steps, start = self.method.steps, self.resume(scratch)
         window, done = min(max(steps // CURVE_POINTS, 5), LONGEST_WINDOW), start
         for step, batches in enumerate(track(self.batches(data, start), title, steps, start), start):
-            self.seed(data.seed * 1_000_003 + step)
+            torch.manual_seed(data.seed * 1_000_003 + step)
             self.history.add(self.step(batches, step))
             done = step + 1
             if done % window == 0:
@@ -70,16 +70,10 @@ class Trainer:
         self.history.close_window(done)
         self.check_weights(done)
 
-    def seed(self, number: int) -> None:
-        """`torch.manual_seed` takes a millisecond, to leave notes for the devices that are absent."""
-        torch.default_generator.manual_seed(number)
-        if self.device.type == "cuda":
-            torch.cuda.manual_seed(number)
-
     def batches(self, data: Steps, start: int) -> Iterator[Batches]:
         while start < self.method.steps:
             with torch.no_grad(), autocast(self.precision, self.device):
-                stop = min(self.method.arrange(data, start), self.method.steps)
+                stop = min(self.method.update_sampler(data, start), self.method.steps)
             if stop == start:
                 return
             yield from self.load(data, range(start, stop))
@@ -98,7 +92,9 @@ class Trainer:
         )
         for streams in loader:
             yield {
-                role: Batch(*(part.to(self.device, non_blocking=True) for part in parts))
+                role: data.streams[role].batch_type(
+                    *(part.to(self.device, non_blocking=True) for part in parts)
+                )
                 for role, parts in streams.items()
             }
 

@@ -19,7 +19,7 @@ def build_optimisers(method: Method, settings: Optimiser) -> dict[str, torch.opt
     groups: list[dict[str, Any]] = [
         {"params": trainable(network.encoder.parameters()), "lr": settings.lr},
         {"params": [*network.neck.parameters(), *network.heads.parameters()], "lr": settings.head_lr},
-        *method.extra_groups(settings),
+        *method.param_groups(settings),
     ]
     common: dict[str, Any] = {"weight_decay": settings.weight_decay, "fused": True}
     optimisers: dict[str, torch.optim.Optimizer] = {

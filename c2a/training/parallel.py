@@ -8,7 +8,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-from c2a.models.processes import world
+from c2a.models.processes import world_size
 
 
 @contextmanager
@@ -38,6 +38,6 @@ def averaging(parameters: list[nn.Parameter]) -> Callable[[Tensor], Tensor]:
 
     Each optimiser has a backward pass of its own, so each needs a DistributedDataParallel of its own.
     """
-    if world() == 1:
+    if world_size() == 1:
         return lambda loss: loss
     return nn.parallel.DistributedDataParallel(Owner(parameters), find_unused_parameters=True)

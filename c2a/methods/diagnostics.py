@@ -21,8 +21,8 @@ class Clusters:
         weight, bias, centres = (
             self.weights[name].to(features.device) for name in ("weight", "bias", "centres")
         )
-        cells = F.conv2d(features.float(), weight, bias)
-        nearest = F.conv2d(cells, F.normalize(centres, dim=1)[..., None, None]).argmax(1, keepdim=True)
+        embeddings = F.conv2d(features.float(), weight, bias)
+        nearest = F.conv2d(embeddings, F.normalize(centres, dim=1)[..., None, None]).argmax(1, keepdim=True)
         return F.interpolate(nearest.float(), tuple(size), mode="nearest-exact")[0, 0].short().cpu().numpy()
 
 

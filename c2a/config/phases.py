@@ -1,0 +1,61 @@
+"""What a method's settings tell the planner: the phases in which it trains, and what they read."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from c2a.config.base import Section
+
+
+class Plan(NamedTuple):
+    pretrain_steps: int
+    train_steps: int
+    has_source: bool
+    has_bridge: bool
+
+    @property
+    def all_steps(self) -> int:
+        return self.pretrain_steps + self.train_steps
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One training job. It starts from the weights of the phase before it."""
+
+    objective: str  # a file in c2a/methods, and after a dot its class if that is not `Objective`
+    streams: tuple[str, ...]  # of source, unlabelled_source, bridge, labelled and unlabelled
+    steps: int
+    settings: Section = field(default_factory=Section)
+    stage: str = "train"
+    needs_centres: bool = False
+
+
+def pretraining(plan: Plan, *streams: str) -> Phase:
+    return Phase("supervised", streams, plan.pretrain_steps, stage="pretrain")
+
+
+class MethodSettings(Section):
+    defaults: ClassVar[dict[str, Any]] = {}  # for shared sections that params.yaml leaves out
+    one_label_set: ClassVar[bool] = False
+    has_pixadv: ClassVar[bool] = False  # then the report shows its weights
+
+    @property
+    def needs_pixels(self) -> bool:
+        """Then cached maps cannot stand in for images."""
+        return False
+
+    @property
+    def needs_originals(self) -> bool:
+        """Then each labelled stream also gets its images and masks at their files' own size."""
+        return False
+
+    @property
+    def cuts_source(self) -> bool:
+        """To as many labels as the target has."""
+        return False
+
+    def stops(self) -> list[dict[str, Any]]:
+        """Changes to these settings, each of which is scored as a run."""
+        return [{}]
+
+    def phases(self, plan: Plan) -> list[Phase]:
+        raise NotImplementedError
