@@ -113,20 +113,6 @@ def test_deep_images_keep_their_shades(tmp_path, bits, channels, extension):
     np.testing.assert_allclose(read_image(path), np.broadcast_to(wanted, (8, 8, 3)), atol=1)
 
 
-@pytest.mark.parametrize("bands", [5, 8])
-def test_too_many_bands_are_refused(tmp_path, bands):
-    import tifffile
-
-    tifffile.imwrite(
-        path := tmp_path / "a.tif",
-        np.zeros((8, 8, bands), np.uint8),
-        photometric="rgb",
-        planarconfig="contig",
-    )
-    with pytest.raises(UserError, match=r"a\.tif .*bands.*save three"):
-        read_image(path)
-
-
 def test_files_pair_by_name_and_not_by_order(here):
     for name in ("b/x.JPG", "a/x.png", "é 画.jpeg", "alone.png", "__MACOSX/x.png", "._x.png"):
         save(f"images/{name}", noise(8, 8))

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from c2a.config.base import Count, OneOrMore, Section
 
@@ -50,6 +50,15 @@ def mask_value(value: Any, info: ValidationInfo) -> int | str:
 MaskValues = Annotated[list[Annotated[int | str, BeforeValidator(mask_value)]], OneOrMore]
 
 
+def band_number(value: int) -> int:
+    if value < 1:
+        raise ValueError("bands are counted from 1")
+    return value
+
+
+Band = Annotated[int, AfterValidator(band_number)]
+
+
 class Split(Section):
     images: str | None = None
     masks: str | None = None
@@ -69,6 +78,8 @@ class Dataset(Section):
     uncovered: str = "background"
     empty: Literal["unlabelled", "background"] = "unlabelled"
     group: re.Pattern[str] | None = None
+    bands: Annotated[list[Band], OneOrMore, Field(min_length=1, max_length=3)] | None = None
+    range: tuple[float, float] | None = None
     limit: Count | None = None
     scene: Literal["streets", "dashcam", "rooms"] | None = None
 
@@ -82,6 +93,14 @@ class Dataset(Section):
     def name_listed_classes(cls, given: Any, info: ValidationInfo) -> Any:
         if isinstance(given, list) and info.data.get("format") in DRAWN:
             return {str(name): name for name in given}
+        return given
+
+    @field_validator("range", mode="before")
+    @classmethod
+    def check_range(cls, given: Any) -> Any:
+        is_pair = isinstance(given, list | tuple) and len(given) == 2 and None not in given
+        if given is not None and not (is_pair and float(given[0]) < float(given[1])):
+            raise ValueError("give the value that is black and a higher one that is white, as in [0, 4095]")
         return given
 
     @model_validator(mode="after")

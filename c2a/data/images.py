@@ -1,102 +1,118 @@
 """Image files as RGB arrays, read the same way for training and prediction."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator
+import struct
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from c2a.data import tiff
+from c2a.data.files import find_files, find_images, given_images, place_digest, split_place  # noqa: F401
+from c2a.data.intensity import Intensity, three, to_8_bits
 from c2a.errors import UserError
 
-EXTENSIONS = frozenset({".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 250_000_000
+MAX_VALUES = 4 * MAX_PIXELS
 MAX_ASPECT = 16
-ORIENTATION, SAMPLES_PER_PIXEL = 274, 277  # tags of EXIF and TIFF
-BANDS_REMEDY = "Only grey and colour images are read, so save three of its bands as RGB."
-Image.MAX_IMAGE_PIXELS = None  # `opened` has its own limit, with a message that names the file
-
-
-def find_images(folder: str | Path, skip: frozenset[str] = frozenset()) -> list[str]:
-    return find_files(folder, EXTENSIONS, skip)
-
-
-def find_files(
-    folder: str | Path, extensions: frozenset[str], skip: frozenset[str] = frozenset()
-) -> list[str]:
-    """Paths under the folder, sorted, without what operating systems leave behind."""
-    found = []
-    for parent, children, names in os.walk(folder, followlinks=True):
-        children[:] = [
-            child
-            for child in children
-            if not child.startswith(".")
-            and child != "__MACOSX"
-            and os.path.realpath(os.path.join(parent, child)) not in skip
-        ]
-        found += [
-            os.path.join(parent, name)
-            for name in names
-            if not name.startswith(".") and name[name.rfind(".") :].lower() in extensions
-        ]
-    return sorted(found)
-
-
-def given_images(given: Path, skip: Iterable[Path] = ()) -> list[str]:
-    """What a command's IMAGES argument names."""
-    if not given.exists():
-        raise UserError(f"{given} does not exist. Give an image, or a folder of images.")
-    found = [str(given)] if given.is_file() else find_images(given, frozenset(map(os.path.realpath, skip)))
-    if not found:
-        raise UserError(f"{given} holds no images. These kinds are read: {' '.join(sorted(EXTENSIONS))}.")
-    return found
+PLAIN = Intensity()
+Image.MAX_IMAGE_PIXELS = None  # `check_size` is the limit, with a message that names the file
 
 
 @contextmanager
-def opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
+def naming_faults(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
-        with Image.open(path) as image:
-            if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_ASPECT * min(image.size):
-                raise UserError(
-                    f"{path} is {image.width}x{image.height}. The limits are {MAX_PIXELS // 10**6} megapixels"
-                    f" and a shape of {MAX_ASPECT} to 1. Cut it into tiles."
-                )
-            yield image
-    except (OSError, SyntaxError, ValueError) as error:
-        unknown = isinstance(error, UnidentifiedImageError)
-        if unknown and str(path).lower().endswith((".tif", ".tiff")):
-            raise UserError(f"{path} is damaged, or has too many bands or bits. {BANDS_REMEDY}") from None
-        cause = "not a grey or colour image" if unknown else error
-        raise UserError(f"{path} cannot be read ({cause}). Replace the file or remove it.") from None
+        yield
+    except (OSError, SyntaxError, ValueError, RuntimeError, LookupError, struct.error) as error:
+        cause = "not a grey or colour image" if isinstance(error, UnidentifiedImageError) else error
+        raise UserError(f"{path} cannot be read ({cause}). Save it again, or restore it.") from None
 
 
-def upright_shape(path: str | Path) -> tuple[int, int]:
+def check_size(path: str | os.PathLike[str], height: int, width: int, bands: int = 1) -> None:
+    pixels = height * width
+    if (
+        pixels > MAX_PIXELS
+        or pixels * bands > MAX_VALUES
+        or max(height, width) > MAX_ASPECT * min(height, width)
+    ):
+        raise UserError(
+            f"{path} is {width}x{height}. The limits are {MAX_PIXELS // 10**6} megapixels, a billion values"
+            f" in all bands and a shape of {MAX_ASPECT} to 1. Cut it into tiles."
+        )
+
+
+@contextmanager
+def opened(place: str | os.PathLike[str], content: bytes | None = None) -> Iterator[Image.Image]:
+    """`content` is an image that is embedded in another file."""
+    path, part = split_place(os.fspath(place))
+    with naming_faults(place), Image.open(path if content is None else io.BytesIO(content)) as image:
+        if part.isdecimal():
+            image.seek(int(tiff.layout(path).pages[int(part) - 1, 0]))
+        check_size(place, image.height, image.width)
+        yield image
+
+
+def tiff_layout(place: str) -> tiff.Layout | None:
+    path = split_place(place)[0]
+    with naming_faults(place):
+        layout = tiff.layout(path) if tiff.is_tiff(path) else None
+    if layout:
+        check_size(path, *layout.size, layout.bands)
+    return layout
+
+
+def slices(path: str, bands: object = None) -> list[str]:
+    """The places of a file's images. Where `bands` are chosen, pages of a single band are the bands."""
+    layout = tiff_layout(path)
+    if not layout or len(layout.pages) == 1 or (bands and layout.bands == 1):
+        return [path]
+    return [f"{path}::{number + 1}" for number in range(len(layout.pages))]
+
+
+def orientation_of(image: Image.Image) -> int:
+    # The base class's reader does not decode a PNG to look for late metadata, and TIFFs open upright.
+    return 1 if image.format == "TIFF" else Image.Image.getexif(image).get(tiff.ORIENTATION, 1)
+
+
+def upright_shape(place: str | os.PathLike[str], content: bytes | None = None) -> tuple[int, int]:
     """Height and width after EXIF rotation, from the header alone."""
-    with opened(path) as image:
-        # The base class's reader does not decode a PNG to look for late metadata, and TIFFs open upright.
-        turned = image.format != "TIFF" and Image.Image.getexif(image).get(ORIENTATION, 1) > 4
-        return (image.width, image.height) if turned else (image.height, image.width)
+    if layout := tiff_layout(os.fspath(place)):
+        return layout.size
+    with opened(place, content) as image:
+        return (image.width, image.height) if orientation_of(image) > 4 else (image.height, image.width)
 
 
-def read_image(path: str | os.PathLike[str], rough: bool = False) -> np.ndarray:
-    """`rough` lets a JPEG come at an eighth of its size, which is quicker and meets the same faults."""
-    with opened(path) as image:
+def read_values(place: str, rough: bool = False, content: bytes | None = None) -> np.ndarray:
+    """Height x width x bands, upright and without alpha. The pages of a whole stack come as bands.
+
+    `rough` lets a JPEG come at an eighth of its size, which is quicker and meets the same faults.
+    """
+    if (layout := tiff_layout(place)) and not layout.is_picture:
+        values = read_tiff(place, layout)
+        values = values[..., :-1] if layout.has_alpha else values
+        if layout.no_data is not None and values.dtype != np.uint8:
+            with np.errstate(over="ignore"):
+                return np.where(values == layout.no_data, np.float32("nan"), values)
+        return values
+    with opened(place, content) as image:
         if rough:
             image.draft(None, (1, 1))
-        refuse_extra_bands(image, path)
-        if has_deep_channels(image):
-            return as_rgb(read_deep_channels(path))
+        if has_deep_channels(image) and content is None:
+            return read_deep_channels(place)
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
-        return picture_pixels(image)
+        return picture_values(image)
 
 
-def refuse_extra_bands(image: Image.Image, path: str | os.PathLike[str]) -> None:
-    """Pillow would drop them in silence."""
-    tags = getattr(image, "tag_v2", {})
-    if tags.get(SAMPLES_PER_PIXEL, 1) > 4:
-        raise UserError(f"{path} has {tags[SAMPLES_PER_PIXEL]} bands. {BANDS_REMEDY}")
+def read_tiff(place: str, layout: tiff.Layout) -> np.ndarray:
+    path, part = split_place(place)
+    indices = [int(part) - 1] if part else range(len(layout.pages))
+    check_size(path, *layout.size, layout.bands * len(indices))
+    with naming_faults(place):
+        read = [tiff.read_slice(path, index) for index in indices]
+    return np.concatenate(read, 2) if read[1:] else read[0]
 
 
 def has_deep_channels(image: Image.Image) -> bool:
@@ -113,32 +129,49 @@ def read_deep_channels(path: str | os.PathLike[str]) -> np.ndarray:
     return pixels[..., ::-1]
 
 
-def picture_pixels(image: Image.Image) -> np.ndarray:
+def picture_values(image: Image.Image) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
-        return as_rgb(np.asarray(image))
+        return np.asarray(image)[..., None]
     image = image.convert("RGBA") if image.mode == "P" else image  # or Pillow warns of its transparency
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def as_rgb(image: str | os.PathLike[str] | Image.Image | np.ndarray) -> np.ndarray:
+def read_image(
+    place: str | os.PathLike[str], intensity: Intensity = PLAIN, rough: bool = False
+) -> np.ndarray:
+    place = os.fspath(place)
+    if not split_place(place)[1] and len(parts := slices(place, intensity.bands)) > 1:
+        raise UserError(
+            f"{place} is a stack of {len(parts)} slices. Give one of them, such as {parts[0]},"
+            " or use `c2a predict`, which writes a stack."
+        )
+    return render(read_values(place, rough), intensity, place)
+
+
+def as_rgb(
+    image: str | os.PathLike[str] | Image.Image | np.ndarray, intensity: Intensity = PLAIN
+) -> np.ndarray:
     """Height x width x 3, in 8 bits."""
     if isinstance(image, Image.Image):
-        return picture_pixels(ImageOps.exif_transpose(image))
+        return render(picture_values(ImageOps.exif_transpose(image)), intensity, "the image")
     if not isinstance(image, np.ndarray):
-        return read_image(image)
-    planes = image[..., None] if image.ndim == 2 else image
-    if planes.ndim != 3 or planes.shape[2] > 4 or not planes.size:
+        return read_image(image, intensity)
+    values = image[..., None] if image.ndim == 2 else image
+    if values.ndim != 3 or not values.size or (values.shape[2] > 4 and not intensity.bands):
         raise UserError(
             f"an array of shape {image.shape} is no image. Give height x width x 1 to 4 channels."
         )
-    planes = planes[..., :3] if planes.shape[2] >= 3 else planes[..., :1]
-    planes = planes if planes.dtype == np.uint8 else eight_bits(planes)
-    return np.require(planes.repeat(3, 2) if planes.shape[2] == 1 else planes, requirements=["C", "W"])
+    has_alpha = values.shape[2] == 2 and not intensity.bands
+    return render(values[..., :1] if has_alpha else values, intensity, "the array")
 
 
-def eight_bits(values: np.ndarray) -> np.ndarray:
-    """Sensors fill 10, 12 or 14 of a file's 16 bits, so white is the smallest such range that holds them."""
-    values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0)
-    top = values.max()
-    values *= 255 / next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if top < 2**bits), top)
-    return values.round(out=values).clip(0, 255, out=values).astype(np.uint8)
+def render(values: np.ndarray, intensity: Intensity, name: str) -> np.ndarray:
+    count = values.shape[2]
+    bands = intensity.bands or three(range(1, min(count, 3) + 1))
+    if max(bands) > count:
+        raise UserError(
+            f"{name} has no band {max(bands)}, as it has {count}. The model or the dataset's `bands` reads"
+            f" {sorted(set(bands))}, counted from 1. Give images with the bands of the training images."
+        )
+    chosen = values[..., :3] if bands == (1, 2, 3) else values[..., [band - 1 for band in bands]]
+    return np.require(to_8_bits(chosen, intensity.range), requirements=["C", "W"])

@@ -7,27 +7,22 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
 from c2a.config.datasets import Dataset
-from c2a.data.images import find_images, read_image, upright_shape
+from c2a.data.files import find_images, part_digest, split_place
+from c2a.data.images import PLAIN, read_values, render, upright_shape
+from c2a.data.intensity import Intensity, declared_over
 from c2a.data.masks import Legend, Values
 from c2a.data.palette import class_colours
+from c2a.data.samples import Sample
 from c2a.errors import UserError
-from c2a.hashing import Hashes
+from c2a.hashing import Hashes, digest
 
 Labels = tuple[np.ndarray, Counter[str]]  # class indices, and how many pixels had each undeclared value
-Scan = tuple[list["Sample"], list[str]]  # the samples, and what is wrong with their files' names
-
-
-class Sample(NamedTuple):
-    """`image` and `mask` are paths, or a file's path and after `::` a place in it."""
-
-    name: str
-    image: str
-    mask: str | None
+Scan = tuple[list[Sample], list[str]]  # the samples, and what is wrong with their files' names
 
 
 class KnownMisfit(UserError):
@@ -37,6 +32,8 @@ class KnownMisfit(UserError):
 class Format(ABC):
     misfit: ClassVar[type[UserError]] = UserError
     subsets: ClassVar[dict[str, list[str]]] = {}  # further sets of classes over which papers average
+    has_official_splits: ClassVar[bool] = False  # so its many images need not be searched for copies
+    pages_are_bands = False
 
     def __init__(self, name: str, declared: Dataset) -> None:
         self.name = name
@@ -96,14 +93,31 @@ class Format(ABC):
 
     def digests(self, places: Iterable[str], hashes: Hashes) -> dict[str, str]:
         """The content hashes of some samples' images or masks."""
-        return hashes.of(places)
+        parts = {place: split_place(place) for place in places}
+        files = hashes.of({path for path, _ in parts.values()})
+        return {place: part_digest(files[path], part) for place, (path, part) in parts.items()}
+
+    @property
+    def mask_key(self) -> str:
+        """All that decides the labels, apart from what `digests` covers."""
+        return digest([self.declared.format, self.mask_settings()])
+
+    def mask_settings(self) -> object:
+        return [list(self.classes.values()), sorted(self.ignore, key=str)]
+
+    def scored_intensity(self, of_model: Intensity) -> Intensity:
+        return declared_over(self.declared, of_model)
 
     @cached_property
     def legend(self) -> Legend:
         return Legend(self.classes, self.ignore)
 
-    def image(self, sample: Sample, rough: bool = False) -> np.ndarray:
-        return read_image(sample.image, rough)
+    def values(self, sample: Sample, rough: bool = False) -> np.ndarray:
+        """Height x width x bands, as the file holds them."""
+        return read_values(sample.image, rough)
+
+    def image(self, sample: Sample, intensity: Intensity = PLAIN, rough: bool = False) -> np.ndarray:
+        return render(self.values(sample, rough), intensity, sample.image)
 
     def shape(self, sample: Sample) -> tuple[int, int]:
         return upright_shape(sample.image)

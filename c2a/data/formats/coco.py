@@ -16,7 +16,8 @@ from pycocotools import mask as run_lengths
 
 from c2a.data.formats.base import Labels, Sample, Scan
 from c2a.data.formats.drawn import Drawn, read_json, read_points
-from c2a.data.images import ORIENTATION, find_images, opened
+from c2a.data.images import find_images, opened
+from c2a.data.tiff import ORIENTATION
 from c2a.errors import UserError
 from c2a.hashing import Hashes, digest
 

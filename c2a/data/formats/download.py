@@ -6,13 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
+from c2a.data.files import find_images
 from c2a.data.formats.base import Format, Sample, Scan
-from c2a.data.images import find_images
 from c2a.data.masks import Values
 from c2a.errors import UserError
 
 
 class Download(Format):
+    has_official_splits = True
     layout: ClassVar[str]
     raw_values: ClassVar[range]
 

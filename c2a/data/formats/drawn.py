@@ -58,6 +58,9 @@ class Drawn(Format):
         listed = {str(label): named[name] for name, labels in self.classes.items() for label in labels}
         return named | listed | {str(label): VOID for label in self.ignore}
 
+    def mask_settings(self) -> object:
+        return [self.indices, self.declared.uncovered]
+
     def paint(self, shapes: Iterable[Shape], size: tuple[int, int], place: str) -> Labels:
         """Later shapes cover earlier ones."""
         uncovered = self.declared.uncovered

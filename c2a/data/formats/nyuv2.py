@@ -56,9 +56,9 @@ class Reader(Rooms):
         loose = hashes.of(place for place, (_, inside, _) in parts.items() if not inside)
         return {place: digest([files, part[2]]) for place, part in parts.items()} | loose
 
-    def image(self, sample: Sample, rough: bool = False) -> np.ndarray:
+    def values(self, sample: Sample, rough: bool = False) -> np.ndarray:
         if "::" not in sample.image:
-            return super().image(sample, rough)
+            return super().values(sample, rough)
         return np.ascontiguousarray(self.data["images"][int(sample.name) - 1].T)
 
     def shape(self, sample: Sample) -> tuple[int, int]:

@@ -105,6 +105,9 @@ class Reader(Format):
                 return mask if picture.convert("RGB").getbbox() else None
         return mask
 
+    def mask_settings(self) -> object:
+        return [super().mask_settings(), list(self.label_map.values())]
+
     @cached_property
     def by_position(self) -> Legend:
         positions = {values[0]: index for index, values in enumerate(self.label_map.values())}

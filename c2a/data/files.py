@@ -1,0 +1,125 @@
+"""Finding a dataset's files, and naming the parts of one."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+
+from c2a.errors import UserError
+from c2a.hashing import digest, file_digest
+
+EXTENSIONS = frozenset({".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+SIGNATURE = "c2a prediction"
+HEADER_BYTES = 2048  # a signature lies within these, even after a palette
+SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training", "trainval", "trainset"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "valset"), "val"),
+    **dict.fromkeys(("test", "testing", "testset"), "test"),
+}
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def find_files(
+    folder: str | Path, extensions: frozenset[str], skip: frozenset[str] = frozenset()
+) -> list[str]:
+    """Paths under the folder, sorted. Each real folder is read once, however many links lead to it."""
+    found, seen = [], set(skip) - {os.path.realpath(folder)}
+    pending = deque([os.fspath(folder)] if os.path.isdir(folder) else [])
+    while pending:
+        parent = pending.popleft()
+        if (real := os.path.realpath(parent)) in seen:
+            continue
+        seen.add(real)
+        for entry in sorted(os.scandir(parent), key=lambda entry: entry.name):
+            if is_litter(entry.name):
+                continue
+            if not os.path.isdir(entry) if entry.is_symlink() else not entry.is_dir():
+                if entry.name[entry.name.rfind(".") :].lower() in extensions:
+                    found.append(entry.path)
+            elif not entry.is_symlink():
+                pending.appendleft(entry.path)
+            elif not Path(real).is_relative_to(os.path.realpath(entry)):
+                pending.append(entry.path)  # last, so that files keep their real names
+    return sorted(found)
+
+
+def find_images(folder: str | Path, skip: frozenset[str] = frozenset()) -> list[str]:
+    return find_files(folder, EXTENSIONS, skip)
+
+
+def is_signed(path: str) -> bool:
+    """Written by `c2a predict`, whether or not someone has edited it since."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return SIGNATURE.encode() in file.read(HEADER_BYTES)
+    except OSError:
+        return False  # reading it as an image will say what is wrong
+
+
+def without_predictions(paths: Iterable[str]) -> list[str]:
+    """Without c2a's masks, overlays and probabilities, also where an editor has dropped the signature."""
+
+    def is_output(path: str) -> bool:
+        out = re.match(r"(.*/|)(masks|overlays)/", path)
+        is_pair = out and all(os.path.isdir(out[1] + each) for each in ("masks", "overlays"))
+        return bool(is_pair and out and os.path.isfile(out[1] + "measurements.csv")) or is_signed(path)
+
+    return [path for path in paths if not is_output(path)]
+
+
+def given_images(given: Path, skip: Iterable[Path] = ()) -> list[str]:
+    """What a command's IMAGES argument names."""
+    if not given.exists():
+        raise UserError(f"{given} does not exist. Give an image, or a folder of images.")
+    if given.is_file():
+        return [str(given)]
+    if found := without_predictions(find_images(given, frozenset(map(os.path.realpath, skip)))):
+        return found
+    raise UserError(
+        f"{given} holds no images but c2a's own predictions, if any."
+        f" These kinds are read: {' '.join(sorted(EXTENSIONS))}."
+    )
+
+
+def split_place(place: str) -> tuple[str, str]:
+    """A place is a file's path, and after `::` the part of it that is meant, such as a stack's slice."""
+    path, mark, part = place.rpartition("::")
+    return (path, part) if mark and not os.path.lexists(place) else (place, "")
+
+
+def part_digest(content: str, part: str) -> str:
+    return digest([content, part]) if part else content
+
+
+def place_digest(place: str) -> str:
+    path, part = split_place(place)
+    return part_digest(file_digest(path), part)
+
+
+def printable(name: str) -> str:
+    """A file's name as valid text. Bytes that are not UTF-8 are spelled out."""
+    return os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def words(name: str) -> list[str]:
+    """`valves` is one word, and `val2017` and `imagesVal` hold `val`."""
+    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def split_of(name: str) -> str | None:
+    """The split that a relative path names. Its last part that names one decides."""
+    for part in reversed(name.split("/")):
+        if named := {SPLIT_WORDS[word] for word in words(part) if word in SPLIT_WORDS}:
+            return next(split for split in ("train", "val", "test") if split in named)
+    return None
+
+
+def read_text(path: str | Path) -> str:
+    try:
+        return Path(path).read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
