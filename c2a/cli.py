@@ -26,13 +26,6 @@ def fail_on(faults: list[str]) -> None:
         raise UserError(faults[0] if len(faults) == 1 else "\n- ".join([f"{len(faults)} faults:", *faults]))
 
 
-class DataFormat(StrEnum):
-    folder = auto()
-    voc = auto()
-    coco = auto()
-    labelme = auto()
-
-
 class OutputFormat(StrEnum):
     masks = auto()
     voc = auto()
@@ -47,7 +40,10 @@ def init(
     ] = "default",
     data: Annotated[Path | None, typer.Option("--from", help="Declare the dataset in this folder.")] = None,
     kind: Annotated[
-        DataFormat | None, typer.Option("--format", help="Its format, if it holds several.")
+        str | None, typer.Option("--format", help="Its format, such as coco, if it holds several.")
+    ] = None,
+    labels: Annotated[
+        str | None, typer.Option(help="The folder, file or name ending of its labels, if several could be.")
     ] = None,
 ) -> None:
     """Make a project. Files that exist are left as they are."""
@@ -61,7 +57,7 @@ def init(
             raise UserError(
                 f"--from writes a new {file}. Use it without --preset, on a folder that has none."
             )
-        declared, notes = discover(data, kind and kind.value)
+        declared, notes = discover(data, kind, labels)
         params = params_for(declared, directory).encode()
         print("\n".join(notes))
     written, kept = create_project(directory, params)
@@ -75,11 +71,11 @@ def init(
 
 @app.command()
 def check(as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False) -> None:
-    """Read every file that params.yaml declares, count the classes and list all faults."""
+    """Read every file that params.yaml declares, count the classes, list all faults and draw the labels."""
     from c2a.config.params import read_datasets
     from c2a.data.check import check_datasets, summary
 
-    counts, faults = check_datasets(read_datasets(Path("params.yaml")))
+    counts, faults = check_datasets(read_datasets(Path("params.yaml")), Path("results/check"))
     print(json.dumps(counts, indent=2) if as_json else summary(counts))
     fail_on(faults)
 
@@ -95,11 +91,14 @@ def predict(
     fit: Annotated[
         bool, typer.Option("--fit", help="Shrink very large images in place of tiling them.")
     ] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Also write probabilities/<name>.tif, a page a class.")
+    ] = False,
 ) -> None:
-    """Write a mask and an overlay for each image."""
+    """Write a mask and an overlay for each image, and measurements.csv."""
     from c2a.inference.predict import predict_files
 
-    written, faults = predict_files(model, images, out, kind.value, fit)
+    written, faults = predict_files(model, images, out, kind.value, fit, probabilities)
     print(f"Wrote {written} masks to {out / 'masks'}.")
     fail_on(faults)
 

@@ -80,8 +80,7 @@ def labelme_file(*shapes, name="..\\pictures\\a.jpg"):
 def labelme():
     leaf = {"label": "leaf", "points": [[4, 5], [29, 5], [29, 24], [4, 24]]}
     spot = {"label": "spot", "points": [[19, 10], [10, 14]], "shape_type": "rectangle"}
-    note = {"label": "note", "points": [[1, 1]], "shape_type": "point"}
-    write("d/labels/a.json", labelme_file(leaf, spot, note))
+    write("d/labels/a.json", labelme_file(leaf, spot))
     return "d/pictures/a.jpg", "d/pictures/b.jpg"
 
 

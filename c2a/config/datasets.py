@@ -1,38 +1,46 @@
 """How a dataset is declared."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from c2a.config.base import Count, OneOrMore, Section
+from c2a.config.base import Count, OneOrMore, Section, as_list
 
 MAX_CLASSES = 250
-DRAWN = ("coco", "labelme")  # their files hold shapes with names, not masks with values
-DOWNLOADS = ("gta5", "synthia", "cityscapes", "sunrgbd", "nyuv2", "scenenet")
-FormatName = Literal[
-    "folder",
-    "voc",
-    "coco",
-    "labelme",
-    "demo",
-    "gta5",
-    "synthia",
-    "cityscapes",
-    "sunrgbd",
-    "nyuv2",
-    "scenenet",
-]
-# The keys that only some formats read, and those formats.
-READERS = {
-    "train": ("folder", "voc", *DRAWN),
-    "val": ("folder", "voc", *DRAWN),
-    "mask_suffix": ("folder",),
-    "uncovered": DRAWN,
-    "empty": ("voc", *DRAWN),
-    "scene": ("demo",),
+MASK_NUMBERS = range(-(2**15), 2**16)
+UNPAINTED = "unpainted"  # the value of a mask's pixels that are transparent, or that still show the image
+
+
+class FormatKeys(NamedTuple):
+    """What a format reads of `train` and `val`, and of the keys that not all formats read."""
+
+    split: tuple[str, ...] = ()
+    own: tuple[str, ...] = ()
+
+
+SHAPE_KEYS = ("uncovered", "empty", "line_width")
+# Each has a file of its name in c2a/data/formats.
+FORMATS = {
+    "folder": FormatKeys(("images", "masks"), ("mask_suffix", "accept")),
+    "class_folders": FormatKeys(("images", "masks"), ("mask_suffix", "uncovered")),
+    "voc": FormatKeys(("list",), ("empty", "accept")),
+    "nnunet": FormatKeys((), ("accept",)),
+    "coco": FormatKeys(("annotations",), SHAPE_KEYS),
+    "cvat": FormatKeys(("annotations",), SHAPE_KEYS),
+    "label_studio": FormatKeys(("annotations",), SHAPE_KEYS),
+    "labelme": FormatKeys(("images",), (*SHAPE_KEYS, "accept")),
+    "yolo": FormatKeys(("images",), ("uncovered", "empty")),
+    "demo": FormatKeys((), ("scene",)),
+    **dict.fromkeys(("gta5", "synthia", "cityscapes", "sunrgbd", "nyuv2", "scenenet"), FormatKeys()),
 }
-SPLIT_KEYS = {"folder": "images", "labelme": "images", "coco": "annotations", "voc": "list"}
+OWN_FORMATS = tuple(FORMATS)[: list(FORMATS).index("demo")]
+DOWNLOADS = tuple(FORMATS)[len(OWN_FORMATS) + 1 :]
+DRAWN = tuple(name for name, keys in FORMATS.items() if "uncovered" in keys.own)  # names, not mask values
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    FormatName = Literal[tuple(FORMATS)]
 
 
 def mask_value(value: Any, info: ValidationInfo) -> int | str:
@@ -42,9 +50,14 @@ def mask_value(value: Any, info: ValidationInfo) -> int | str:
         return str(value)
     if re.fullmatch(r"#[0-9a-fA-F]{6}", str(value)):
         return str(value).upper()
-    if str(value).isdecimal() and int(value) < 2**16:
+    if value == UNPAINTED:
+        return value
+    if re.fullmatch(r"-?\d+", str(value)) and int(value) in MASK_NUMBERS:
         return int(value)
-    raise ValueError(f'{value!r} is no mask value. Give a number from 0 to 65535 or a colour "#RRGGBB"')
+    raise ValueError(
+        f"{value!r} is no mask value. Give a number from {MASK_NUMBERS[0]} to {MASK_NUMBERS[-1]},"
+        f' a colour "#RRGGBB" or {UNPAINTED}'
+    )
 
 
 MaskValues = Annotated[list[Annotated[int | str, BeforeValidator(mask_value)]], OneOrMore]
@@ -59,11 +72,22 @@ def band_number(value: int) -> int:
 Band = Annotated[int, AfterValidator(band_number)]
 
 
+Folders = str | Annotated[list[str], Field(min_length=1)] | None
+
+
 class Split(Section):
-    images: str | None = None
-    masks: str | None = None
+    images: Folders = None
+    masks: Folders = None
     annotations: str | None = None
     list: str | None = None
+
+    @property
+    def image_folders(self) -> tuple[str, ...]:
+        return tuple(each.replace("\\", "/") for each in as_list(self.images or []))
+
+    @property
+    def mask_folders(self) -> tuple[str, ...]:
+        return tuple(each.replace("\\", "/") for each in as_list(self.masks or []))
 
 
 class Dataset(Section):
@@ -77,6 +101,8 @@ class Dataset(Section):
     mask_suffix: str | None = None
     uncovered: str = "background"
     empty: Literal["unlabelled", "background"] = "unlabelled"
+    line_width: Annotated[int, Field(ge=1, le=1000)] = 10  # labelme's own
+    accept: Annotated[list[str], OneOrMore] = Field([])
     group: re.Pattern[str] | None = None
     bands: Annotated[list[Band], OneOrMore, Field(min_length=1, max_length=3)] | None = None
     range: tuple[float, float] | None = None
@@ -105,22 +131,24 @@ class Dataset(Section):
 
     @model_validator(mode="after")
     def check_keys(self) -> Self:
-        for key, formats in READERS.items():
-            if self.format not in formats and getattr(self, key) != Dataset.model_fields[key].default:
+        keys = FORMATS[self.format]
+        read = {*keys.own, *(("train", "val") if keys.split else ())}
+        for key in sorted({"train", "val"}.union(*(each.own for each in FORMATS.values())) - read):
+            if getattr(self, key) != Dataset.model_fields[key].default:
                 raise ValueError(f"the format {self.format} does not read `{key}`. Remove it")
         for split in self.splits.values():
-            needed, optional = SPLIT_KEYS[self.format], {"masks"} if self.format == "folder" else set()
-            given = set(split.model_dump(exclude_none=True)) - optional
-            if given != {needed}:
-                also = " and `masks`" if optional else ""
-                raise ValueError(f"give `train` and `val` of the format {self.format} just `{needed}`{also}")
+            given = set(split.model_dump(exclude_none=True))
+            if given != set(keys.split) and (self.format, given) != ("folder", {"images"}):
+                needed = " and ".join(f"`{key}`" for key in keys.split)
+                raise ValueError(f"give `train` and `val` of the format {self.format} just {needed}")
+            if split.masks and len(split.image_folders) != len(split.mask_folders):
+                raise ValueError("list as many folders of masks as of images, in the same order")
         if self.format == "demo" and not self.scene:
             raise ValueError("the format demo needs `scene`: streets, dashcam or rooms")
-        if self.format == "folder":
-            if not self.splits:
-                raise ValueError("say where the files are, as in `train: {images: images, masks: masks}`")
-            if not self.classes and any(split.masks for split in self.splits.values()):
-                raise ValueError("name the masks' values, as in `classes: {background: 0, leaf: 255}`")
+        if "masks" in keys.split and not self.splits:
+            raise ValueError("say where the files are, as in `train: {images: images, masks: masks}`")
+        if self.format == "folder" and not self.classes and any(each.masks for each in self.splits.values()):
+            raise ValueError("name the masks' values, as in `classes: {background: 0, leaf: 255}`")
         return self
 
     @model_validator(mode="after")

@@ -1,78 +1,75 @@
 """`c2a init --from`: a dataset's declaration, worked out from its files."""
 
+import tempfile
 from pathlib import Path
 from typing import Any
 
-from c2a.config.datasets import Dataset
-from c2a.data.discover_folders import SPLIT_OF, declare_folder
-from c2a.data.formats import coco, voc
-from c2a.data.formats.base import Format, open_dataset
-from c2a.data.images import find_files
-from c2a.data.masks import VOID
-from c2a.errors import UserError
+from c2a.config.datasets import OWN_FORMATS, Dataset
+from c2a.data.files import EXTENSIONS, find_files, printable
+from c2a.data.formats.base import Format, Proposal, open_dataset, reader_of
+from c2a.data.formats.drawn import OnlyBoxes
+from c2a.data.records import find_intensity
+from c2a.errors import UserError, likely_fix
+from c2a.hashing import Hashes
 
-NEARLY_COVERED = 0.8
-LOOKED_AT = 20
-
-
-def formats_in(root: Path) -> dict[str, Path]:
-    """Each format found, with its root."""
-    masks = next((path for depth in range(3) for path in root.glob("*/" * depth + voc.MASKS)), None)
-    found = {"voc": masks.parent} if masks else {}
-    if any(coco.is_coco(path) for place in coco.PLACES for path in root.glob(place)):
-        found["coco"] = root
-    if any(b'"shapes"' in Path(path).read_bytes() for path in find_files(root, frozenset({".json"}))):
-        found["labelme"] = root
-    return found
+LABEL_EXTENSIONS = frozenset({".json", ".xml", ".txt", ".npy"})
 
 
-def declare_drawn(root: Path, kind: str) -> tuple[dict[str, Any], list[str]]:
-    declared: dict[str, Any] = {}
-    folders = {SPLIT_OF.get(path.name.lower()): path.name for path in root.iterdir() if path.is_dir()}
-    if kind == "labelme" and {"train", "val"} <= folders.keys():
-        declared = {split: {"images": folders[split]} for split in ("train", "val")}
-    reader = open_dataset(
-        "mine", Dataset.model_validate({"format": kind, "root": str(root), "uncovered": "void"} | declared)
-    )
-    labelled = [sample for sample in reader.samples(reader.splits[0]) if sample.mask][:LOOKED_AT]
-    if not labelled:
-        raise UserError(f"no image in {root} has a shape drawn on it. Label some, and export again.")
-    covered = sum((reader.labels(sample)[0] != VOID).mean() for sample in labelled) / len(labelled)
-    names = list(reader.classes)
-    is_void = covered > NEARLY_COVERED and len(names) > 1 and "background" not in names
-    choice, other = ("void", "background") if is_void else ("background", "void")
-    meaning = "unlabelled" if is_void else "the class background"
-    note = f"Shapes cover {covered:.0%} of the pixels, so the rest count as {meaning}."
-    note += f" If that is wrong, set `uncovered: {other}`."
-    return declared | {"classes": names, "uncovered": choice}, [note]
+def formats_in(folder: Path, names: list[str]) -> dict[str, Path]:
+    """Each format that recognises its layout there, with its root."""
+    files = find_files(folder, EXTENSIONS | LABEL_EXTENSIONS)
+    return {name: root for name in names if (root := reader_of(name).recognise(folder, files))}
 
 
-def describe(reader: Format) -> list[str]:
+def describe(dataset: Format) -> list[str]:
     notes = []
-    for split in reader.splits:
-        samples = reader.samples(split)
+    for split in dataset.splits:
+        samples = dataset.samples(split)
         notes.append(f"{split}: {len(samples)} images, {sum(bool(each.mask) for each in samples)} labelled.")
-    if "val" not in reader.splits:
-        notes.append("There is no `val`, so a fifth of the labelled images will give the score.")
-    return [*notes, f"Classes: {', '.join(reader.classes)}."]
+    if "val" not in dataset.splits:
+        notes.append("There is no `val`, so about a fifth of the labelled images will give the score.")
+    with tempfile.TemporaryDirectory() as folder:
+        intensity = find_intensity(dataset, Hashes(Path(folder, "hashes.json")))
+    return [*notes, *dataset.remarks(), *intensity.remarks(), f"Classes: {', '.join(dataset.classes)}."]
 
 
-def discover(given: Path, kind: str | None = None) -> tuple[dict[str, Any], list[str]]:
+def propose(kind: str, root: Path, labels: str | None) -> Proposal:
+    keys, notes = reader_of(kind).propose(root, labels)
+    return Proposal({"format": kind, "root": str(root), **keys}, notes)
+
+
+def discover(
+    given: Path, kind: str | None = None, labels: str | None = None
+) -> tuple[dict[str, Any], list[str]]:
     """The declaration, and what was decided on the way."""
-    root = given.parent if given.suffix == ".json" and given.is_file() else given
-    if not root.is_dir():
+    is_export = given.is_file() and given.suffix.lower() in (".json", ".xml", ".yaml", ".yml")
+    folder = given.parent if is_export else given
+    if not folder.is_dir():
         raise UserError(
-            f"{root} is not a folder. {'Unpack it first.' if root.exists() else 'Correct the path.'}"
+            f"{folder} is not a folder. {'Unpack it first.' if folder.exists() else 'Correct the path.'}"
         )
-    found = formats_in(root)
-    if not kind and len(found) > 1:
+    if printable(str(folder.absolute())) != str(folder.absolute()):
+        raise UserError(
+            f"the name of {printable(str(folder.absolute()))} is not UTF-8, as params.yaml needs. Rename it."
+        )
+    if kind and kind not in OWN_FORMATS:
+        raise UserError(f"--format {kind} is unknown. {likely_fix(kind, OWN_FORMATS)}")
+    found = formats_in(folder, [kind] if kind else list(OWN_FORMATS))
+    if len(found) > 1:
         choices = " or ".join(f"--format {name}" for name in found)
-        raise UserError(f"{root} holds labels in several formats. Choose with {choices}.")
-    kind = kind or next(iter(found), "folder")
-    root = found.get(kind, root)
-    details, notes = (
-        declare_folder(root) if kind == "folder" else ({}, []) if kind == "voc" else declare_drawn(root, kind)
+        raise UserError(f"{folder} holds labels in several formats. Choose with {choices}.")
+    chosen = kind or next(iter(found), "folder")
+    try:
+        declared, notes = propose(
+            chosen.replace("class_folders", "folder"), found.get(chosen, folder), labels
+        )
+    except OnlyBoxes as boxes:
+        try:  # boxes are often shipped beside the masks
+            declared, notes = propose("folder", folder, labels)
+        except UserError:
+            raise boxes from None
+    dataset = open_dataset("mine", Dataset.model_validate(declared))
+    sheet = "`c2a check` draws the labels over some of the images. Look at that sheet before you train."
+    return declared, list(
+        map(printable, [f"Format: {declared['format']}.", *describe(dataset), *notes, sheet])
     )
-    declared = {"format": kind, "root": str(root), **details}
-    reader = open_dataset("mine", Dataset.model_validate(declared))
-    return declared, [f"Format: {kind}.", *describe(reader), *notes]

@@ -2,8 +2,9 @@
 
 import os
 import re
+import unicodedata
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from c2a.errors import UserError
@@ -12,10 +13,11 @@ from c2a.hashing import digest, file_digest
 EXTENSIONS = frozenset({".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 SIGNATURE = "c2a prediction"
 HEADER_BYTES = 2048  # a signature lies within these, even after a palette
+JOINED_SPLIT = re.compile(r"\b(train|val|test)(?=(set|data|annot|images?|imgs?|masks?|labels?)\b)")
 SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training", "trainval", "trainset"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "valset"), "val"),
-    **dict.fromkeys(("test", "testing", "testset"), "test"),
+    **dict.fromkeys(("train", "training", "trainval"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
 }
 
 
@@ -49,6 +51,29 @@ def find_files(
 
 def find_images(folder: str | Path, skip: frozenset[str] = frozenset()) -> list[str]:
     return find_files(folder, EXTENSIONS, skip)
+
+
+def matching_folders(root: Path, pattern: str) -> list[str]:
+    """The folders that a path or a glob names, from the root. `**` follows no links, and so no loops."""
+    pattern = os.path.normpath(os.path.expanduser(pattern).replace("\\", "/"))
+    if (root / pattern).is_dir():
+        return [pattern]
+    start = Path("/") if os.path.isabs(pattern) else root
+    found = (path.relative_to(start) for path in start.glob(pattern.lstrip("/")) if path.is_dir())
+    typed = Path(pattern).parts
+    kept = (path for path in found if not any(is_litter(part) and part not in typed for part in path.parts))
+    return sorted(os.path.join("/" * os.path.isabs(pattern), path) for path in kept)
+
+
+def named_files(
+    folders: Mapping[str, str], skip: Iterable[str] = (), keep: Callable[[list[str]], list[str]] = list
+) -> dict[str, str]:
+    """Images by each folder's key and their path in it."""
+    skipped, found = frozenset(map(os.path.realpath, skip)), dict[str, str]()
+    for start, folder in folders.items():
+        for path in keep(find_images(folder, skipped)):
+            found.setdefault(path, composed(start + path[len(folder) + 1 :]))
+    return {name: path for path, name in found.items()}
 
 
 def is_signed(path: str) -> bool:
@@ -100,6 +125,11 @@ def place_digest(place: str) -> str:
     return part_digest(file_digest(path), part)
 
 
+def composed(name: str) -> str:
+    """macOS stores accents apart from their letters."""
+    return unicodedata.normalize("NFC", name)
+
+
 def printable(name: str) -> str:
     """A file's name as valid text. Bytes that are not UTF-8 are spelled out."""
     return os.fsencode(name).decode("utf-8", "backslashreplace")
@@ -107,7 +137,8 @@ def printable(name: str) -> str:
 
 def words(name: str) -> list[str]:
     """`valves` is one word, and `val2017` and `imagesVal` hold `val`."""
-    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return re.findall(r"[^\W\d_]+", re.sub(JOINED_SPLIT, r"\1 ", spaced))
 
 
 def split_of(name: str) -> str | None:
@@ -123,3 +154,8 @@ def read_text(path: str | Path) -> str:
         return Path(path).read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def lines_of(path: str | Path) -> list[str]:
+    lines = composed(read_text(path)).splitlines()
+    return [line.strip() for line in lines if line.strip()]

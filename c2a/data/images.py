@@ -4,7 +4,7 @@ import io
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -71,6 +71,12 @@ def slices(path: str, bands: object = None) -> list[str]:
     return [f"{path}::{number + 1}" for number in range(len(layout.pages))]
 
 
+def readable_slices(place: str, pages_are_bands: bool = False) -> list[str]:
+    with suppress(UserError):  # reading the file will say what is wrong
+        return slices(place, pages_are_bands)
+    return [place]
+
+
 def orientation_of(image: Image.Image) -> int:
     # The base class's reader does not decode a PNG to look for late metadata, and TIFFs open upright.
     return 1 if image.format == "TIFF" else Image.Image.getexif(image).get(tiff.ORIENTATION, 1)
@@ -132,6 +138,8 @@ def read_deep_channels(path: str | os.PathLike[str]) -> np.ndarray:
 def picture_values(image: Image.Image) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
         return np.asarray(image)[..., None]
+    if image.mode in ("1", "L", "LA"):
+        return np.asarray(image.convert("L"))[..., None]
     image = image.convert("RGBA") if image.mode == "P" else image  # or Pillow warns of its transparency
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 

@@ -19,6 +19,16 @@ class Intensity(NamedTuple):
     bands: tuple[int, int, int] | None = None
     range: tuple[float, float] | None = None
 
+    def remarks(self) -> list[str]:
+        notes = []
+        if self.bands:
+            notes.append(
+                f"The bands {list(dict.fromkeys(self.bands))} make the image. Set `bands` to choose others."
+            )
+        if self.range:
+            notes.append("{:g} is black and {:g} is white. Set `range` to change that.".format(*self.range))
+        return notes
+
 
 class Statistics(NamedTuple):
     """Of one image, with an entry for each band."""

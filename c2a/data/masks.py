@@ -1,12 +1,14 @@
 """Mask files as class indices."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from c2a.data.images import has_deep_channels, opened
+from c2a.config.datasets import UNPAINTED
+from c2a.data.edges import MIDDLE, blended, is_soft_black_and_white
+from c2a.data.mask_files import MaskFile, read_mask_file
 from c2a.errors import UserError
 
 VOID = 255
@@ -14,16 +16,29 @@ PADDING = 254
 UNDECLARED = 253
 COLOUR = 1 << 24  # keeps a packed colour apart from a number
 GREY = 0x010101
+BLANK = 1 << 20  # the code of `unpainted`, which no number or colour has
 MAX_STRAY_SHARE = 0.001
+MANY_VALUES = 8  # more undeclared numbers than this in one mask may come from smoothing
 Values = Sequence[int | str]
 
 
 def code_of(value: int | str) -> int:
-    return value if isinstance(value, int) else COLOUR | int(value[1:], 16)
+    if isinstance(value, int):
+        return value % COLOUR
+    return BLANK if value == UNPAINTED else COLOUR | int(value[1:], 16)
 
 
-def pack_colours(rgb: np.ndarray) -> np.ndarray:
-    red, green, blue = (rgb[..., channel].astype(np.int32) for channel in range(3))
+def value_of(code: int) -> int | str:
+    if code >= COLOUR:
+        return f"#{code - COLOUR:06X}"
+    return UNPAINTED if code == BLANK else code - COLOUR * (code > BLANK)
+
+
+def codes_of(values: np.ndarray) -> np.ndarray:
+    """One whole number for each pixel's number or colour."""
+    if values.ndim == 2:
+        return values if values.dtype.kind == "u" else values.astype(np.int32) % COLOUR
+    red, green, blue = (values[..., channel].astype(np.int32) for channel in range(3))
     return COLOUR | red << 16 | green << 8 | blue
 
 
@@ -35,67 +50,81 @@ class Legend:
         self.by_colour = any(code >= COLOUR for code in declared)
         self.white_is_one = 1 in declared
         declared |= {code_of(value): VOID for value in ignore}
+        self.unpainted = declared.get(BLANK)
         # A grey level means the same whether the file holds it as a number or as a colour.
         twins = {level: COLOUR | level * GREY for level in range(256)}
         twins |= {colour: level for level, colour in twins.items()}
         declared = {twins[code]: index for code, index in declared.items() if code in twins} | declared
+        self.is_black_and_white = declared.keys() == {0, 255, twins[0], twins[255]}
         self.table = np.zeros(2 * COLOUR, np.uint8)  # untouched pages take no memory
         self.table[list(declared)] = [index ^ UNDECLARED for index in declared.values()]
 
-    def read(self, path: str) -> tuple[np.ndarray, Counter[str]]:
-        with opened(path) as mask:
-            refuse_lossy(mask, path)
-            mask.load()
-            ImageOps.exif_transpose(mask, in_place=True)
-            clear = np.asarray(mask.getchannel("A")) == 0 if mask.mode in ("RGBA", "LA") else None
-            return self.translate(self.codes(mask), clear)
-
-    def codes(self, mask: Image.Image) -> np.ndarray:
-        if mask.mode == "1":
-            return np.where(np.asarray(mask), 1 if self.white_is_one else 255, 0)
-        if mask.mode in ("P", "PA") and self.by_colour:
-            return pack_colours(np.asarray(mask.convert("RGBA")))
-        if mask.mode in ("LA", "PA"):
-            return np.asarray(mask.getchannel(0))
-        if len(mask.getbands()) > 1:
-            return pack_colours(np.asarray(mask.convert("RGB")))
-        values = np.asarray(mask)
-        if mask.mode in ("I", "F") and (values != values.astype(np.uint16)).any():
-            raise ValueError("its values are not whole numbers from 0 to 65535")
-        return values.astype(np.uint16) if mask.mode == "F" else values
-
-    def translate(
-        self, codes: np.ndarray, clear: np.ndarray | None = None
+    def read(
+        self, place: str, image: Callable[[], np.ndarray | None] = lambda: None
     ) -> tuple[np.ndarray, Counter[str]]:
-        if codes.dtype == np.uint8:  # several times as fast as NumPy's indexing
-            looked_up = bytearray(codes.tobytes()).translate(bytes(self.table[:256] ^ UNDECLARED))
-            labels = np.frombuffer(looked_up, np.uint8).reshape(codes.shape)
-        else:
-            labels = self.table[codes] ^ np.uint8(UNDECLARED)
-        unknown = labels == UNDECLARED
-        if not unknown.any():
+        """`image` gives the RGB image, in case the mask was painted over a copy of it."""
+        mask = read_mask_file(place, self.by_colour, 1 if self.white_is_one else 255)
+        codes = codes_of(mask.values)
+        labels = self.look_up(codes)
+        if mask.clear is not None:
+            unknown = mask.clear & (labels == UNDECLARED)
+            labels[unknown if self.unpainted is None else mask.clear] = (
+                VOID if self.unpainted is None else self.unpainted
+            )
+        if not mask.is_lossy and not (labels == UNDECLARED).any():
             return labels, Counter()
+        if self.is_black_and_white and (sharp := sharpened(mask)) is not None:
+            return self.look_up(sharp), Counter()
+        refuse_lossy(mask, place)
+        if self.unpainted is not None and (shown := mask.shows(image())) is not None:
+            labels[shown & (labels == UNDECLARED)] = self.unpainted
+        unknown = labels == UNDECLARED
+        if (mask.values.ndim == 3 and self.by_colour) or len(np.unique(codes[unknown])) > MANY_VALUES:
+            labels[unknown] = np.where(blended(mask.values, unknown), VOID, UNDECLARED)
+        return self.count_strays(labels, codes)
+
+    def look_up(self, codes: np.ndarray) -> np.ndarray:
+        if codes.dtype != np.uint8:
+            return self.table[codes] ^ np.uint8(UNDECLARED)
+        # Several times as fast as NumPy's indexing.
+        looked_up = bytearray(codes.tobytes()).translate(bytes(self.table[:256] ^ UNDECLARED))
+        return np.frombuffer(looked_up, np.uint8).reshape(codes.shape)
+
+    def translate(self, codes: np.ndarray) -> tuple[np.ndarray, Counter[str]]:
+        return self.count_strays(self.look_up(codes), codes)
+
+    def count_strays(self, labels: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, Counter[str]]:
+        unknown = labels == UNDECLARED
         labels[unknown] = VOID
-        values, counts = np.unique(codes[unknown if clear is None else unknown & ~clear], return_counts=True)
+        values, counts = np.unique(codes[unknown], return_counts=True)
         return labels, Counter(dict(zip(map(self.spell, values.tolist()), counts.tolist(), strict=True)))
 
     def spell(self, code: int) -> str:
         if code < COLOUR:
-            return str(code)
+            return str(value_of(code))
         is_number = not self.by_colour and (code - COLOUR) % GREY == 0
-        return str(code & 255) if is_number else f'"#{code - COLOUR:06X}"'
+        return str(code & 255) if is_number else f'"{value_of(code)}"'
+
+
+def sharpened(mask: MaskFile) -> np.ndarray | None:
+    """A black-and-white mask with soft edges, split at the middle. Any other gives nothing."""
+    grey = mask.grey()
+    if grey is None or not is_soft_black_and_white(grey, mask.is_lossy):
+        return None
+    return (grey >= MIDDLE) * np.uint8(255)
+
+
+def refuse_lossy(mask: MaskFile, place: str) -> None:
+    if mask.is_lossy:
+        raise UserError(
+            f"{place} is a JPEG, which blurs a mask's values. Export the masks again as PNG. Only black and"
+            " white ones can be read as JPEG, with the classes 0 and 255."
+        )
 
 
 def count_labels(labels: np.ndarray) -> np.ndarray:
     """Pixels of each of the 256 values. NumPy's count would first copy them into 64 bits."""
     return np.array(Image.fromarray(labels).histogram())
-
-
-def refuse_lossy(mask: Image.Image, path: str) -> None:
-    if mask.format in ("JPEG", "MPO"):
-        raise UserError(f"{path} is a JPEG, which blurs a mask's values. Export the masks again as PNG.")
-    if has_deep_channels(mask):
-        raise UserError(f"{path} has several 16-bit channels. Save it with one channel, or with 8 bits.")
 
 
 class Strays:

@@ -29,3 +29,9 @@ def paint(labels: np.ndarray, colours: Sequence[str]) -> Image.Image:
     levels = [level for colour in colours for level in ImageColor.getrgb(colour)]
     picture.putpalette(levels + [0] * (768 - len(levels)))
     return picture
+
+
+def pascal_colour(index: int) -> str:
+    """Pascal VOC deals an index's bits out to red, green and blue, starting at their highest."""
+    levels = (sum((index >> 3 * turn + channel & 1) << 7 - turn for turn in range(3)) for channel in range(3))
+    return "#" + "".join(f"{level:02X}" for level in levels)

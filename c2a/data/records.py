@@ -98,7 +98,7 @@ def find_intensity(dataset: Format, hashes: Hashes) -> Intensity:
     names = shuffled(by_content, "intensity")[:MEASURED_IMAGES]
     found = choose_intensity([statistics(name) for name in names], given)
     # A model with bands reads pages as bands, and one without reads them as slices.
-    return found._replace(bands=(1, 2, 3)) if dataset.pages_are_bands and not found.bands else found
+    return found._replace(bands=(1, 2, 3)) if dataset.holds_bands() and not found.bands else found
 
 
 def statistics_of(values: np.ndarray) -> Statistics:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 BAND_AXES = "CSE"  # tifffile's letters for channels, samples and wavelengths
-MAX_TRAILING_BANDS = 16
+MAX_BANDS_AS_PAGES = 16  # where the file does not say that they are bands
 ORIENTATION, NO_DATA = 274, 42113  # tags
 GREY, RGB = 1, 2  # photometric interpretations
 ALPHA = (1, 2)  # kinds of extra sample
@@ -21,6 +21,7 @@ class Layout(NamedTuple):
     size: tuple[int, int]  # upright
     bands: int
     has_alpha: bool
+    is_described: bool  # the file says that its slices are depths or times
     is_picture: bool  # a palette, CMYK or the like, whose values are no intensities
     orientation: int
     no_data: float | None
@@ -67,7 +68,7 @@ def layout_of(file: Any) -> Layout:
         first.kind == "shaped"
         and lead
         and axes == "CYX"
-        and page.shape[1] <= MAX_TRAILING_BANDS < page.shape[0]
+        and page.shape[1] <= MAX_BANDS_AS_PAGES < page.shape[0]
     ):
         inner, axes = [lead], "YXC"  # an array of height x width x bands was saved as a page for each row
     per_slice = math.prod(pages.shape[at] for at in inner)
@@ -85,6 +86,7 @@ def layout_of(file: Any) -> Layout:
         (shape["X"], shape["Y"]) if orientation > 4 else (shape["Y"], shape["X"]),
         shape["C"] * shape.get("S", 1),
         has_alpha and shape["C"] == 1 and shape["S"] == (4 if page.photometric == RGB else 2),
+        bool(set(first.axes) & set("ZT")),
         not is_plain and page.bitspersample <= 8 and per_slice == 1,
         orientation,
         float(page.tags[NO_DATA].value.replace(",", ".")) if NO_DATA in page.tags else None,

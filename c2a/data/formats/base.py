@@ -5,24 +5,35 @@ import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from c2a.config.datasets import Dataset
-from c2a.data.files import find_images, part_digest, split_place
-from c2a.data.images import PLAIN, read_values, render, upright_shape
+from c2a.data.files import find_images, part_digest, printable, split_place, without_predictions
+from c2a.data.images import PLAIN, read_values, readable_slices, render, tiff_layout, upright_shape
 from c2a.data.intensity import Intensity, declared_over
 from c2a.data.masks import Legend, Values
 from c2a.data.palette import class_colours
 from c2a.data.samples import Sample
+from c2a.data.signatures import is_unedited
+from c2a.data.tiff import MAX_BANDS_AS_PAGES
 from c2a.errors import UserError
 from c2a.hashing import Hashes, digest
 
 Labels = tuple[np.ndarray, Counter[str]]  # class indices, and how many pixels had each undeclared value
 Scan = tuple[list[Sample], list[str]]  # the samples, and what is wrong with their files' names
+
+
+class Proposal(NamedTuple):
+    """What `c2a init --from` writes into params.yaml, and what it says about that."""
+
+    keys: dict[str, Any]
+    notes: list[str]
 
 
 class KnownMisfit(UserError):
@@ -33,14 +44,25 @@ class Format(ABC):
     misfit: ClassVar[type[UserError]] = UserError
     subsets: ClassVar[dict[str, list[str]]] = {}  # further sets of classes over which papers average
     has_official_splits: ClassVar[bool] = False  # so its many images need not be searched for copies
-    pages_are_bands = False
 
     def __init__(self, name: str, declared: Dataset) -> None:
         self.name = name
         self.declared = declared
         self.root = Path(declared.root).expanduser()
+        self.drafts: set[str] = set()  # the unedited predictions that were passed over so far
+        self.scans: dict[str, Scan] = {}
         if not self.root.is_dir():
             raise UserError(f"datasets.{name}.root: {self.root} is not a folder. Correct the path.")
+
+    @classmethod
+    def recognise(cls, folder: Path, files: list[str]) -> Path | None:
+        """The dataset's root, if the files under this folder are in the format's layout."""
+        return None
+
+    @classmethod
+    def propose(cls, root: Path, labels: str | None) -> Proposal:
+        """The keys that the dataset needs. `labels` is the user's choice among several sets of labels."""
+        return Proposal({}, [])
 
     @property
     def splits(self) -> list[str]:
@@ -68,21 +90,82 @@ class Format(ABC):
     def group(self) -> str | None:
         return self.declared.group.pattern if self.declared.group else None
 
+    def is_draft(self, path: str) -> bool:
+        """An unedited prediction that the user has not accepted as a label."""
+        name = Path(os.path.relpath(path, self.root))
+        names = (str(name), name.name, name.stem)
+        is_accepted = any(
+            each == pattern or fnmatch(each, pattern) for pattern in self.declared.accept for each in names
+        )
+        if not is_accepted and is_unedited(Path(path)):
+            self.drafts.add(path)
+        return path in self.drafts
+
+    def remarks(self) -> list[str]:
+        """What was passed over while finding the samples."""
+        if not self.drafts:
+            return []
+        return [
+            f"{len(self.drafts)} unedited drafts, such as {min(self.drafts)}, count as unlabelled."
+            " Correct them,"
+            " or list those that are right under `accept`."
+        ]
+
+    def files_of(self, split: str) -> Scan:
+        """A sample for each image file, with the `unlabelled` folder."""
+        if split not in self.scans:
+            samples, faults = self.find(split)
+            if split == "train" and self.declared.unlabelled:
+                known = {os.path.abspath(sample.image) for sample in samples}
+                samples += [each for each in self.unlabelled() if os.path.abspath(each.image) not in known]
+            self.scans[split] = [each._replace(name=printable(each.name)) for each in samples], faults
+        return self.scans[split]
+
+    def unlabelled(self) -> list[Sample]:
+        folder = self.root / os.path.expanduser(str(self.declared.unlabelled))
+        if not (paths := without_predictions(find_images(folder))):
+            raise UserError(f"datasets.{self.name}.unlabelled: {folder} holds no images. Correct the path.")
+        return [Sample(f"unlabelled/{os.path.relpath(path, folder)}", path, None) for path in paths]
+
     def scan(self, split: str) -> Scan:
-        samples, faults = self.find(split)
-        if split == "train" and self.declared.unlabelled:
-            folder = self.root / os.path.expanduser(self.declared.unlabelled)
-            if not (paths := find_images(folder)):
-                raise UserError(
-                    f"datasets.{self.name}.unlabelled: {folder} holds no images. Correct the path."
+        """A sample for each image, and so for each slice of a stack."""
+        files, faults = self.files_of(split)
+        if self.has_official_splits:
+            return files, faults
+        samples, faults, as_bands = [], list(faults), self.pages_are_bands(split)
+        for sample in files:
+            images = readable_slices(sample.image, as_bands)
+            masks = self.mask_slices(sample.mask) if sample.mask else [None] * len(images)
+            if len(images) != len(masks):
+                faults.append(
+                    f"{sample.image} has {len(images)} slices, but {sample.mask} has {len(masks)}. Label each"
+                    f" slice. If the pages are channels, choose them with datasets.{self.name}.bands."
                 )
-            known = {os.path.abspath(sample.image) for sample in samples}
-            samples = samples + [
-                Sample(f"unlabelled/{os.path.relpath(path, folder)}", path, None)
-                for path in paths
-                if os.path.abspath(path) not in known
+                continue
+            samples += [
+                Sample(sample.name + image.removeprefix(sample.image), image, mask)
+                for image, mask in zip(images, masks, strict=True)
             ]
         return samples, faults
+
+    def mask_slices(self, mask: str) -> list[str | None]:
+        return list(readable_slices(mask))
+
+    def holds_bands(self) -> bool:
+        """Whether an image is put together from several pages or files."""
+        return self.pages_are_bands(self.splits[0])
+
+    def pages_are_bands(self, split: str) -> bool:
+        """Pages that their file does not describe are bands if they share one mask."""
+        for sample in self.files_of(split)[0]:
+            with suppress(UserError):
+                layout = tiff_layout(sample.image) if sample.mask else None
+                if layout and len(layout.pages) > 1 and layout.bands == 1:
+                    may_be = self.declared.bands or (
+                        not layout.is_described and len(layout.pages) <= MAX_BANDS_AS_PAGES
+                    )
+                    return bool(may_be) and len(self.mask_slices(str(sample.mask))) == 1
+        return bool(self.declared.bands)
 
     def samples(self, split: str) -> list[Sample]:
         samples, faults = self.scan(split)
@@ -123,7 +206,7 @@ class Format(ABC):
         return upright_shape(sample.image)
 
     def read_mask(self, sample: Sample) -> Labels:
-        return self.legend.read(str(sample.mask))
+        return self.legend.read(str(sample.mask), lambda: self.image(sample))
 
     def labels(self, sample: Sample) -> Labels:
         (labels, strays), (height, width) = self.read_mask(sample), self.shape(sample)
@@ -139,5 +222,9 @@ def format_module(declared: Dataset) -> str:
     return f"c2a.data.formats.{declared.format}"
 
 
+def reader_of(format_name: str) -> type[Format]:
+    return importlib.import_module(f"c2a.data.formats.{format_name}").Reader
+
+
 def open_dataset(name: str, declared: Dataset) -> Format:
-    return importlib.import_module(format_module(declared)).Reader(name, declared)
+    return reader_of(declared.format)(name, declared)

@@ -1,5 +1,7 @@
 """Cityscapes (Cordts et al., 2016)."""
 
+from typing import ClassVar
+
 from c2a.data.formats.base import Scan
 from c2a.data.formats.streets import Streets
 
@@ -9,6 +11,9 @@ def places(archive: str, split: str) -> tuple[str, str]:
 
 
 class Reader(Streets):
+    homepage = "https://www.cityscapes-dataset.com"
+    counts: ClassVar = {"train": 2975, "val": 500}
+    groups: ClassVar = {"train": 18, "val": 3}
     layout = (
         "leftImg8bit/{train,val}/<city>/<prefix>_leftImg8bit.png\n"
         "gtFine/{train,val}/<city>/<prefix>_gtFine_labelIds.png"

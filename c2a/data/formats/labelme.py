@@ -1,120 +1,159 @@
-"""labelme: one JSON file of shapes for each labelled image."""
+"""labelme: one JSON file of shapes for each labelled image, or the folders that it converts them into."""
 
 import base64
 import io
-import math
 import os
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
-from c2a.data.formats.base import Labels, Sample, Scan
-from c2a.data.formats.drawn import Drawn, Shape, read_json, read_points
-from c2a.data.images import find_files, find_images
+from c2a.data.files import (
+    composed,
+    find_files,
+    find_images,
+    lines_of,
+    split_of,
+    split_place,
+    without_predictions,
+)
+from c2a.data.formats.drawn import Drawing, Drawn, Shape, mentions, naming_damage, read_json
+from c2a.data.images import read_values, upright_shape
+from c2a.data.mask_files import read_mask_file
 from c2a.data.masks import Values
-from c2a.errors import UserError
+from c2a.data.samples import Sample
+from c2a.data.shapes import Region, Size, outlined, painted, placed, read_points
+from c2a.data.signatures import is_unedited
+from c2a.hashing import Hashes, digest
 
-AREAS = (None, "polygon", "rectangle", "oriented_rectangle", "circle", "mask")
-MARKS = ("point", "points", "line", "linestrip")  # these cover nothing
-
-
-def read_document(path: str) -> dict[str, Any] | None:
-    """With only its shapes that have an area. Other programs' JSON files give nothing."""
-    document = read_json(path)
-    if not (isinstance(document, dict) and "shapes" in document):
-        return None
-    try:
-        shapes = [shape for shape in document["shapes"] if shape.get("shape_type") not in MARKS]
-        for shape in shapes:
-            shape["label"], shape["points"] = shape["label"].strip(), read_points(shape["points"])
-            if shape.get("shape_type") not in AREAS:
-                raise ValueError(f"labelme has no shape_type '{shape['shape_type']}'")
-        size = [int(document.get(key) or 0) for key in ("imageHeight", "imageWidth")]
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise broken(path, error) from None
-    return document | {"shapes": shapes, "size": size}
+KINDS: dict[str | None, str] = {
+    **dict.fromkeys((None, "polygon", "oriented_rectangle", "rotation"), "polygon"),
+    **dict.fromkeys(("line", "linestrip"), "line"),
+    **dict.fromkeys(("point", "points"), "points"),
+    **{kind: kind for kind in ("rectangle", "circle", "mask")},
+}
+EMBEDDED = "image"  # the part of a JSON file
+NAMES = "label_names.txt"  # in a converted folder, beside img.png and label.png
 
 
-def broken(path: str, error: Exception) -> UserError:
-    return UserError(f"{path} has a broken shape ({error!r}). Save it again in labelme.")
+def shape_of(entry: dict[str, Any]) -> Shape:
+    if entry.get("shape_type") not in KINDS:
+        raise ValueError(f"labelme has no shape_type '{entry['shape_type']}'")
+    return Shape(
+        str(entry["label"]).strip(), KINDS[entry.get("shape_type")], [entry["points"], entry.get("mask")]
+    )
 
 
-def render(shape: dict[str, Any], size: tuple[int, int]) -> Shape:
-    kind, points = shape.get("shape_type"), shape["points"]
-    if kind == "circle":
-        radius = math.dist(*points)
-        points = np.array([points[0] - radius, points[0] + radius])
-    low, high = points.min(0), points.max(0)
-    corner, end = (np.clip(each, 0, size[::-1]).astype(int) for each in (low, high + 2))
-    canvas = Image.new("1", tuple(end - corner))
-    pen, box = ImageDraw.Draw(canvas), [*(low - corner), *(high - corner)]
-    if kind == "mask":
-        stored = np.asarray(Image.open(io.BytesIO(base64.b64decode(shape["mask"]))).convert("L")) > 0
-        canvas.paste(Image.fromarray(stored), tuple(low.astype(int) - corner))
-    elif kind in ("circle", "rectangle"):
-        (pen.ellipse if kind == "circle" else pen.rectangle)(box, fill=1)
-    elif len(points) > 2:
-        pen.polygon((points - corner).ravel().tolist(), fill=1, outline=1)
-    inside = np.asarray(canvas).reshape((end - corner)[::-1])
-    return shape["label"], (slice(corner[1], end[1]), slice(corner[0], end[0])), inside
+def embedded(place: str) -> bytes | None:
+    path, part = split_place(place)
+    with naming_damage(path, "image"):
+        return base64.b64decode(read_json(path)["imageData"]) if part == EMBEDDED else None
 
 
 class Reader(Drawn):
+    smaller_on_top = False
+    aliases: ClassVar = {"_background_": "background"}
+
+    @classmethod
+    def recognise(cls, folder: Path, files: list[str]) -> Path | None:
+        documents = (
+            path
+            for path in files
+            if path.lower().endswith(".json") and mentions(path, '"shapes"', '"imagePath"')
+        )
+        is_labelled = any(not is_unedited(Path(path)) for path in documents)
+        return folder if is_labelled or any(path.endswith(f"/{NAMES}") for path in files) else None
+
     @cached_property
     def ignore(self) -> Values:
         return [*self.declared.ignore, "__ignore__"]
 
-    def folder(self, split: str) -> Path:
-        return self.root / str(self.declared.splits[split].images) if self.declared.splits else self.root
+    def read_drawings(self) -> Iterator[Drawing]:
+        for split, each in self.declared.splits.items():
+            for folder in each.image_folders:
+                yield from (drawing._replace(split=split) for drawing in self.read_folder(self.root / folder))
+        if not self.declared.splits:
+            yield from self.read_folder(self.root)
 
-    def documents(self, split: str) -> dict[str, Any]:
-        found = {path: read_document(path) for path in find_files(self.folder(split), frozenset({".json"}))}
-        return {path: each for path, each in found.items() if each}
+    def read_folder(self, folder: Path) -> list[Drawing]:
+        converted = [
+            os.path.dirname(path)
+            for path in find_files(folder, frozenset({".txt"}))
+            if path.endswith(f"/{NAMES}")
+        ]
+        paths = without_predictions(find_images(folder, frozenset(map(os.path.realpath, converted))))
+        images = {os.path.normpath(path) for path in paths if os.path.dirname(path) not in converted}
+        by_stem: dict[str, list[str]] = {}
+        for path in sorted(images):
+            by_stem.setdefault(stem_of(path), []).append(path)
+        drawings = []
+        for path in find_files(folder, frozenset({".json"})):
+            document = read_json(path)
+            if isinstance(document, dict) and "shapes" in document:  # other programs' files are passed over
+                with naming_damage(path):
+                    drawings.append(self.read_document(path, document, by_stem))
+        drawings = drawings or list(map(self.read_converted, converted))
+        unlisted = sorted(images - {each.image for each in drawings})
+        return drawings + [Drawing(f"{path}::", path, path, self.split_at(path)) for path in unlisted]
 
-    def found_labels(self) -> list[str]:
-        documents = [each for split in self.splits for each in self.documents(split).values()]
-        return sorted({shape["label"] for each in documents for shape in each["shapes"]})
+    def split_at(self, path: str) -> str | None:
+        return split_of(os.path.relpath(os.path.dirname(path) or ".", self.root))
 
-    def find(self, split: str) -> Scan:
-        folder, faults = self.folder(split), []
-        masks: dict[str, str | None] = dict.fromkeys(map(os.path.normpath, find_images(folder)))
-        by_stem = {os.path.splitext(path)[0]: path for path in masks}
-        for path, document in self.documents(split).items():
-            named = str(document.get("imagePath", "")).replace("\\", "/")
-            stem, home = os.path.splitext(os.path.normpath(path))[0], os.path.dirname(path)
-            # A renamed or copied pair still names the old image inside.
-            image = by_stem.get(stem) if os.path.splitext(os.path.join(home, named))[0] != stem else None
-            options = [
-                image,
-                os.path.join(home, named),
-                os.path.join(home, os.path.basename(named)),
-                by_stem.get(stem),
-            ]
-            image = next((os.path.normpath(each) for each in options if each and os.path.isfile(each)), None)
-            if not image:
-                faults.append(f"{path} labels {named}, which is not there. Put the image beside it.")
-            elif masks.get(image):
-                faults.append(f"{image} is labelled by {masks[image]} and {path}. Keep one.")
-            else:
-                masks[image] = path if document["shapes"] or self.declared.empty == "background" else None
-        if not masks and not faults:
-            raise UserError(f"datasets.{self.name}: {folder} holds no images. Correct the path.")
-        return [
-            Sample(os.path.relpath(image, folder), image, mask) for image, mask in sorted(masks.items())
-        ], faults
+    def read_document(self, path: str, document: dict[str, Any], by_stem: dict[str, list[str]]) -> Drawing:
+        named, home = str(document.get("imagePath") or "").replace("\\", "/"), os.path.dirname(path)
+        alike = by_stem.get(stem_of(path), [])
+        beside = [each for each in alike if os.path.dirname(each) == os.path.dirname(os.path.normpath(path))]
+        stated = [os.path.join(home, named), os.path.join(home, os.path.basename(named))]
+        # A renamed or copied pair still names the old image inside.
+        options = [*stated, *beside] if stem_of(named) == stem_of(path) else [*beside, *stated]
+        image = next((os.path.normpath(each) for each in options if os.path.isfile(each)), None)
+        elsewhere = by_stem.get(stem_of(named), alike)  # the files were sorted into folders afterwards
+        elsewhere = [each for each in elsewhere if self.split_at(each) == self.split_at(path)] or elsewhere
+        image = image or (elsewhere[0] if len(elsewhere) == 1 else None)
+        image = image or (f"{path}::{EMBEDDED}" if document.get("imageData") else None)
+        height, width = (int(document.get(key) or 0) for key in ("imageHeight", "imageWidth"))
+        shapes = None if self.is_draft(path) else list(map(shape_of, document["shapes"]))
+        split = self.split_at(path) or (self.split_at(image) if image else None)
+        return Drawing(path, named, image, split, shapes, (height, width) if height and width else None)
 
-    def read_mask(self, sample: Sample) -> Labels:
-        document, size = read_document(str(sample.mask)), self.shape(sample)
-        assert document
-        if all(stated := document["size"]) and tuple(stated) != size:
-            raise UserError(
-                f"{sample.mask} was drawn at {stated[1]}x{stated[0]}, but {sample.image} is"
-                f" {size[1]}x{size[0]}. Use the image that was labelled."
-            )
-        try:
-            return self.paint((render(shape, size) for shape in document["shapes"]), size, str(sample.mask))
-        except (KeyError, ValueError, TypeError, OSError) as error:
-            raise broken(str(sample.mask), error) from None
+    def read_converted(self, folder: str) -> Drawing:
+        """Each folder numbers its own classes."""
+        mask, image = f"{folder}/label.png", f"{folder}/img.png"
+        shapes = [
+            Shape(name, "index", at, mask) for at, name in enumerate(lines_of(f"{folder}/{NAMES}")) if at
+        ]
+        return Drawing(mask, image, image if os.path.isfile(image) else None, self.split_at(folder), shapes)
+
+    def render(self, shape: Shape, size: Size) -> Region:
+        if shape.file:
+            return painted(read_mask_file(shape.file).values == shape.data, size)
+        points, stored = read_points(shape.data[0]), shape.data[1]
+        if shape.kind != "mask":
+            return outlined(shape.kind, points, size, self.declared.line_width)
+        left, top = points.min(0).astype(int)
+        return placed(
+            np.asarray(Image.open(io.BytesIO(base64.b64decode(stored))).convert("L")) > 0, top, left, size
+        )
+
+    def digests(self, places: Iterable[str], hashes: Hashes) -> dict[str, str]:
+        """An embedded image keeps its hash when its shapes change."""
+        found = super().digests(places, hashes)
+        for place, content in found.items():
+            if (parts := split_place(place))[1] == EMBEDDED:
+                found[place] = hashes.recall(
+                    f"image in {content}", lambda: digest(read_json(parts[0])["imageData"])
+                )
+        return found
+
+    def values(self, sample: Sample, rough: bool = False) -> np.ndarray:
+        return read_values(sample.image, rough, embedded(sample.image))
+
+    def shape(self, sample: Sample) -> Size:
+        return upright_shape(sample.image, embedded(sample.image))
+
+
+def stem_of(path: str) -> str:
+    return composed(os.path.splitext(os.path.basename(path))[0])

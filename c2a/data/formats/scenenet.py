@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +24,10 @@ cached_index = cache(read_index)
 
 
 class Reader(Rooms):
+    homepage = (
+        "https://robotvault.bitbucket.io/scenenet-rgbd.html and https://github.com/jmccormac/pySceneNetRGBD"
+    )
+    counts: ClassVar = FRAMES
     layout = (
         "{train,val}/<shard>/<trajectory>/photo/<frame>.jpg\n"
         "{train,val}/<shard>/<trajectory>/instance/<frame>.png\n"

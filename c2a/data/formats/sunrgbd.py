@@ -1,6 +1,7 @@
 """SUN RGB-D (Song et al., 2015), as Ankur Handa packaged it."""
 
 import os
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ def places(archive: str) -> tuple[str, str]:
 
 
 class Reader(Rooms):
+    homepage = "https://github.com/ankurhanda/sunrgbd-meta-data"
+    counts: ClassVar = {"train": 5285, "val": TEST_IMAGES}
     layout = (
         "SUNRGBD-{train,test}_images/img-000001.jpg\n"
         "{train,test}13labels/img13labels-000001.png, or sunrgbd_train_test_labels/img-000001.png"

@@ -1,6 +1,7 @@
 """SYNTHIA-RAND-CITYSCAPES (Ros et al., 2016). The class is in the red channel of a 16-bit PNG."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 from c2a.data.formats.base import Labels, Sample, Scan
 from c2a.data.formats.streets import CLASSES, Streets
@@ -9,6 +10,8 @@ from c2a.data.masks import Values
 
 
 class Reader(Streets):
+    homepage = "https://synthia-dataset.net (RAND-CITYSCAPES)"
+    counts: ClassVar = {"train": 9400}
     layout = "RGB/0000000.png\nGT/LABELS/0000000.png"
     raw_values = range(23)
 
