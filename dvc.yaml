@@ -1,10 +1,18 @@
 # Generated from the stage table. Settings belong in params.yaml.
 stages:
+  plan:
+    cmd: snakemake results_plan
+    always_changed: true
+    params:
+    - params.yaml: null
+    outs:
+    - results/plan:
+        persist: true
   embed:
     cmd: snakemake results_embed
     deps:
-    - c2a
-    - data
+    - results/plan
+    - results/embed
     params:
     - params.yaml: null
     outs:
@@ -13,8 +21,7 @@ stages:
   pretrain:
     cmd: snakemake results_pretrain
     deps:
-    - c2a
-    - data
+    - results/plan
     - results/embed
     params:
     - params.yaml: null
@@ -24,8 +31,7 @@ stages:
   features:
     cmd: snakemake results_features
     deps:
-    - c2a
-    - data
+    - results/plan
     - results/embed
     - results/pretrain
     params:
@@ -36,8 +42,7 @@ stages:
   centres:
     cmd: snakemake results_centres
     deps:
-    - c2a
-    - data
+    - results/plan
     - results/features
     params:
     - params.yaml: null
@@ -47,8 +52,7 @@ stages:
   train:
     cmd: snakemake results_train
     deps:
-    - c2a
-    - data
+    - results/plan
     - results/embed
     - results/pretrain
     - results/centres
@@ -60,8 +64,7 @@ stages:
   evaluate:
     cmd: snakemake results_evaluate
     deps:
-    - c2a
-    - data
+    - results/plan
     - results/embed
     - results/train
     params:
@@ -72,8 +75,7 @@ stages:
   report:
     cmd: snakemake results_report
     deps:
-    - c2a
-    - data
+    - results/plan
     - results/pretrain
     - results/train
     - results/evaluate

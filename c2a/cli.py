@@ -19,6 +19,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 Images = Annotated[Path, typer.Argument(help="An image, or a folder of images.")]
+Plugins = Annotated[
+    list[Path] | None, typer.Option("--plugin", help="A file that registers the model's backbone.")
+]
+
+
+def load_backbone(model: Path | None, plugins: list[Path] | None) -> None:
+    """Only the user names the files that are run, here or in params.yaml. A model file never does."""
+    from c2a.plugins import load_plugins
+
+    load_plugins(plugins or [])
+    if model and not plugins and Path("params.yaml").is_file():
+        import timm
+
+        from c2a.config.params import with_plugins
+        from c2a.models.file import read_description
+
+        if not timm.is_model(read_description(model).model.backbone):
+            with_plugins(Path("params.yaml"))
 
 
 def fail_on(faults: list[str]) -> None:
@@ -46,7 +64,7 @@ def init(
         str | None, typer.Option(help="The folder, file or name ending of its labels, if several could be.")
     ] = None,
 ) -> None:
-    """Make a project. Files that exist are left as they are."""
+    """Make a project. Files that exist keep what you wrote in them."""
     from c2a.project import create_project, params_for, preset_file
 
     file, params = directory / "params.yaml", preset_file(preset).read_bytes()
@@ -60,10 +78,7 @@ def init(
         declared, notes = discover(data, kind, labels)
         params = params_for(declared, directory).encode()
         print("\n".join(notes))
-    written, kept = create_project(directory, params)
-    for verb, names in (("Wrote", written), ("Kept the existing", kept)):
-        if names:
-            print(f"{verb} {', '.join(names)}.")
+    print("\n".join(create_project(directory, params, data)))
     print(
         f"Next: {'look over' if data else 'declare your data in'} {file}, and run `snakemake` in that folder."
     )
@@ -94,10 +109,12 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Also write probabilities/<name>.tif, a page a class.")
     ] = False,
+    plugins: Plugins = None,
 ) -> None:
     """Write a mask and an overlay for each image, and measurements.csv."""
     from c2a.inference.predict import predict_files
 
+    load_backbone(model, plugins)
     written, faults = predict_files(model, images, out, kind.value, fit, probabilities)
     print(f"Wrote {written} masks to {out / 'masks'}.")
     fail_on(faults)
@@ -109,20 +126,52 @@ def suggest(
     count: Annotated[int, typer.Option(min=1, help="How many images to name.")] = 10,
     model: Annotated[Path | None, typer.Option(help="Suggest what this model should learn next.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 0,
+    plugins: Plugins = None,
 ) -> None:
     """Name the images most worth labelling, the best first."""
     from c2a.stages.suggest import suggest_files
 
+    load_backbone(model, plugins)
     print("\n".join(suggest_files(images, count, model, seed)))
 
 
 @app.command()
-def export(model: Path, out: Annotated[Path, typer.Option(help="The .onnx file to write.")]) -> None:
+def export(
+    model: Path, out: Annotated[Path, typer.Option(help="The .onnx file to write.")], plugins: Plugins = None
+) -> None:
     """Write an ONNX file that turns an RGB image of any size into its mask."""
     from c2a.inference.export import export_onnx
 
+    load_backbone(model, plugins)
     export_onnx(model, out)
     print(f"Wrote {out}.")
+
+
+@app.command()
+def evaluate(model: Path, dataset: Annotated[str, typer.Argument(help="A dataset of params.yaml.")]) -> None:
+    """Print a model's scores on a dataset's `val`, or without one on the labels that it has not seen."""
+    from c2a.config.params import read_datasets
+    from c2a.stages.score_model import score_model
+
+    print(score_model(model, dataset, read_datasets(Path("params.yaml"))))
+
+
+@app.command()
+def status() -> None:
+    """Say for each run whether it is current, or what will run and why."""
+    from c2a.pipeline.status import status
+
+    print("\n".join(status()))
+
+
+@app.command()
+def keep() -> None:
+    """Count finished jobs as current where only the code has changed, as after an upgrade."""
+    from c2a.pipeline.status import keep
+
+    kept = keep()
+    print("".join(f"Kept {name}.\n" for name in kept), end="")
+    print("Run `snakemake` to update results/." if kept else "No finished job differs only in its code.")
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Content hashes, remembered by inode, size and times so that unchanged files are read once."""
+"""Content hashes, cached by inode, size and times so that unchanged files are read once."""
 
 import hashlib
 import json
@@ -32,12 +32,12 @@ def write_json(path: Path, value: object, indent: int | None = None) -> None:
 
 
 class Hashes:
-    def __init__(self, memory: Path) -> None:
-        self.memory = memory
+    def __init__(self, cache_file: Path) -> None:
+        self.cache_file = cache_file
         self.known: dict[str, list] = {}
         self.changed = False
         with suppress(FileNotFoundError, ValueError):
-            self.known = json.loads(memory.read_text())
+            self.known = json.loads(cache_file.read_text())
 
     def of(self, paths: Iterable[str]) -> dict[str, str]:
         found, stale = {}, {}
@@ -49,6 +49,8 @@ class Hashes:
                 found[path] = entry[-1]
             else:
                 stale[path] = state
+        if not stale:
+            return found
         # A file written within this clock tick could change again and keep its times.
         settled = time.time_ns() - CLOCK_TICK_NS
         with ThreadPoolExecutor() as pool:
@@ -59,13 +61,13 @@ class Hashes:
                     self.changed = True
         return found
 
-    def recall(self, question: str, answer: Callable[[], str]) -> str:
-        """Remembers something that follows from content alone."""
-        if question not in self.known:
-            self.known[question], self.changed = [answer()], True
-        return self.known[question][0]
+    def recall(self, key: str, compute: Callable[[], str]) -> str:
+        """Caches a value that follows from content alone."""
+        if key not in self.known:
+            self.known[key], self.changed = [compute()], True
+        return self.known[key][0]
 
     def save(self) -> None:
         if self.changed:
-            write_json(self.memory, self.known)
+            write_json(self.cache_file, self.known)
             self.changed = False

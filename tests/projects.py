@@ -1,25 +1,30 @@
-"""Small projects, run either by the real commands or, faster, inside the test's process."""
+"""Small projects. Snakemake always schedules their jobs, as a command or inside the test's process."""
 
 import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import yaml
 from PIL import Image
 
 from c2a.config.params import merge, nested
 from c2a.data import scenes
-from c2a.job import STAMP, STORE, frozen_job
-from c2a.pipeline import runner, view
+from c2a.hashing import Hashes
+from c2a.job import HASHES
+from c2a.pipeline import runner
+from c2a.pipeline.launch import Launcher
+from c2a.pipeline.planner import Plan
 from c2a.pipeline.workflow import Pipeline
 from c2a.project import create_project
+from c2a.stages.specs import VERSIONED
 from tests.settings import RESNET
 
 ENVIRONMENT = os.environ | {
@@ -93,7 +98,7 @@ def command(*words, cwd=".", ok=True, **options):
 
 def jobs_in(log):
     """Packs are a local cache, so they do not count as work."""
-    return Counter(name for name in re.findall(r"rule (\w+):", log) if name not in ("all", "prepare"))
+    return Counter(name for name in re.findall(r"rule (\w+):", log) if name in VERSIONED)
 
 
 class Project:
@@ -116,31 +121,53 @@ class Project:
     def snakemake(self, *options):
         return jobs_in(self.command("snakemake", "--cores=1", *options))
 
-    def plan(self, **config):
-        workflow = SimpleNamespace(is_main_process=False, config=config)
+    def plan(self, experiment=None):
         with contextlib.chdir(self.root):
-            pipeline = Pipeline(workflow)
-            pipeline.make_plan(config.get("experiment"))
-        return pipeline
+            return Plan(Hashes(HASHES), experiment)
 
-    def run(self, **config):
-        """The stages that ran."""
-        pipeline, ran = self.plan(**config), Counter()
+    def jobs(self, stage):
+        return [job for job in self.plan().graph.jobs.values() if job.stage.name == stage]
 
-        def make(job_id):
-            if not (STORE / job_id / STAMP).exists():
-                for parent in pipeline.jobs[job_id].parents.values():
-                    make(parent)
-                runner.run(frozen_job(job_id), 1)
-                ran[pipeline.jobs[job_id].stage] += 1
+    def run(self, *options, experiment=None):
+        """The stages that ran. Jobs run in this process, which spares each an import of torch."""
+        from snakemake.cli import args_to_api, parse_args
 
-        with contextlib.chdir(self.root):
-            pipeline.freeze()
-            for job_id in pipeline.names:
-                make(job_id)
-            view.update("all", pipeline.hashes)
-        del ran["prepare"]
-        return ran
+        ran, errors, pipelines, start = Counter(), [], [], Pipeline.__init__
+
+        def run_here(launcher, job, *_):
+            try:
+                runner.run(job, 1)
+            except Exception as error:
+                errors.append(error)
+                return 1
+            ran[job.stage] += job.stage in VERSIONED
+            return 0
+
+        def remember(pipeline, workflow):
+            pipelines.append(pipeline)
+            start(pipeline, workflow)
+
+        options = [*options, "--cores=1", *([f"--config=experiment={experiment}"] if experiment else [])]
+        with (
+            contextlib.chdir(self.root),
+            pytest.MonkeyPatch.context() as patch,
+            contextlib.ExitStack() as after,
+        ):
+            patch.setattr(Launcher, "run", run_here)
+            patch.setattr(Pipeline, "__init__", remember)
+            patch.setattr(sys, "tracebacklimit", 1000, raising=False)
+            after.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+            after.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+            after.callback(lambda: [each.lock.close() for each in pipelines if each.lock])
+            try:
+                parser, arguments = parse_args(options)
+                succeeded = args_to_api(arguments, parser)
+            except SystemExit as exit:
+                errors.append(exit.__context__)
+        if errors:
+            raise errors[0]
+        assert succeeded
+        return +ran
 
     @property
     def runs(self):

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from c2a.pipeline.table import dvc_yaml
+from c2a.pipeline.versioning import dvc_yaml
 from c2a.source import PACKAGE, WORKFLOW
 from tests.projects import ENVIRONMENT, Project, command, jobs_in, save, write_scenes
 
@@ -183,5 +183,5 @@ def test_a_bad_file_is_named_and_loses_no_result(done):
 
 def test_the_committed_files_equal_their_sources():
     root = PACKAGE.parent
-    assert (root / "dvc.yaml").read_text() == dvc_yaml(("c2a",))
+    assert (root / "dvc.yaml").read_text() == dvc_yaml()
     assert (root / "params.yaml").read_text() == (WORKFLOW / "presets/demo.yaml").read_text()

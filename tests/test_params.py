@@ -85,7 +85,7 @@ def test_a_mistake_is_named_with_its_remedy(here, old, new, message):
     ids=lambda path: path.name,
 )
 def test_shipped_settings_are_valid_and_fit_the_schema(path):
-    assert read_params(path)[1]
+    assert read_params(path).points
     jsonschema.validate(yaml.safe_load(path.read_text()), json.loads(schema_text()))
 
 

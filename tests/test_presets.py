@@ -29,7 +29,7 @@ def make(name, root, data):
 
 
 def rows(project, **config):
-    return next(job for job in project.plan(**config).jobs.values() if job.stage == "report").settings["runs"]
+    return [run.description.model_dump() for run in project.plan(**config).runs]
 
 
 @pytest.mark.parametrize("name", ["c2a", "pixda"])

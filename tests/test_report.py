@@ -12,7 +12,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from c2a.inference.metrics import confusion
 from c2a.job import STORE, WORK
-from c2a.pipeline.store import lock
+from c2a.pipeline.locks import lock
 from c2a.report.tables import agreement
 from tests.projects import command
 

@@ -77,9 +77,8 @@ def test_every_phase_resumes_to_the_same_bits(project, monkeypatch, caplog, meth
 def test_only_the_shots_masks_reach_training(project, method, model):
     project.set(grid={"method": method, "shots": 2}, model=model).run()
     before, scores = weights(project), project.runs
-    jobs = project.plan().jobs.values()
-    train = next(job for job in jobs if job.stage == "train")
-    shots = set(Pack(train.parent("labelled_masks")).notes["names"].values())
+    (train,) = project.jobs("train")
+    shots = set(Pack(train.inputs.masks["labelled"]).notes["names"].values())
     masks = [*Path("data").glob("rooms/masks/*/*"), *Path("data").glob("dashcam/masks/*/*")]
     used = [path for path in masks if path.match("rooms/masks/train/*") and path.name in shots]
     for path in set(masks) - set(used):
@@ -100,7 +99,7 @@ def test_the_projection_starts_as_the_pca(project, monkeypatch):
     monkeypatch.setattr("c2a.stages.report.render", lambda *_: "")
     project.run()
     with h5py.File(next(STORE.glob("features/*/features.h5"))) as file:
-        cells = file["cells"][()]
+        cells = file["vectors"][()]
     assert len(cells) == project.params["features"]["cells"]
     ours = started["method"].projection(torch.tensor(cells)[..., None, None])[..., 0, 0].detach().numpy()
     theirs = PCA(8).fit_transform(cells.astype(float))
@@ -196,8 +195,8 @@ def test_the_same_classes_in_another_order_are_one_label_set(project):
 
 
 def test_runs_share_their_source_pretraining(project):
-    jobs = project.set(grid={"method": ["finetune", "pixda"], "shots": [1, 2]}, **ONE_LABEL_SET).plan().jobs
-    assert sum(job.stage == "pretrain" for job in jobs.values()) == 1
+    project.set(grid={"method": ["finetune", "pixda"], "shots": [1, 2]}, **ONE_LABEL_SET)
+    assert len(project.jobs("pretrain")) == 1
 
 
 @pytest.mark.parametrize("method", Methods.model_fields)

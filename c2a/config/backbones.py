@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -15,8 +16,16 @@ def timm_source() -> str:
     return "".join(file.read_text("utf-8") for file in Path(spec.origin).parent.glob("models/*.py"))
 
 
+def backbone_module(name: str) -> str | None:
+    """The module that registers it, if a plugin has imported timm."""
+    timm, architecture = sys.modules.get("timm"), name.partition(".")[0]
+    return timm.models.model_entrypoint(architecture).__module__ if timm and timm.is_model(name) else None
+
+
 @cache
 def check_backbone(name: str) -> str:
+    if not (backbone_module(name) or "timm.").startswith("timm."):
+        return name
     architecture, _, tag = name.partition(".")
     source = timm_source()
     if f"\ndef {architecture}(" not in source:

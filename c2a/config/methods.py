@@ -1,8 +1,9 @@
 """Each method's settings, and the phases in which it trains. Its losses are in c2a/methods."""
 
+from functools import cache
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from c2a.config.base import Count, Positive, Section, Share, Weight, Whole
 from c2a.config.phases import MethodSettings, Phase, Plan, pretraining
@@ -25,6 +26,7 @@ class Finetune(MethodSettings):
 
 
 class ClusterToAdapt(MethodSettings):
+    diagnostics: ClassVar = "c2a_diagnostics.Clusters"
     temperature: Positive = 1.0
     lambda_adv: Weight = 0.001
     lambda_c: Weight = 1.0
@@ -133,7 +135,7 @@ class PixDaDistillation(Section):
 
 class PixDa(MethodSettings, PixDaDistillation, PixDaAlignment):
     one_label_set: ClassVar = True
-    has_pixadv: ClassVar = True
+    diagnostics: ClassVar = "pixadv_diagnostics.PixAdvWeights"
     distil_steps: Whole = 200
 
     @property
@@ -162,7 +164,7 @@ class PixAdvRound(PixAdvWarmup):
 
 class PixAdvUda(MethodSettings, PixAdvRound):
     one_label_set: ClassVar = True
-    has_pixadv: ClassVar = True
+    diagnostics: ClassVar = "pixadv_diagnostics.PixAdvWeights"
     rounds: Annotated[int, Field(ge=0, le=10)] = 2
 
     def stops(self) -> list[dict[str, Any]]:
@@ -207,3 +209,17 @@ class Methods(Section):
     naae: Naae = Naae()
     pixadv_uda: PixAdvUda = PixAdvUda()
     self_training: SelfTraining = SelfTraining()
+
+
+PLUGIN_METHODS: dict[str, type[MethodSettings]] = {}
+
+
+def all_methods() -> type[Methods]:
+    """With a field for each method that a plugin has registered."""
+    return extended(tuple(PLUGIN_METHODS.items()))
+
+
+@cache
+def extended(added: tuple[tuple[str, type[MethodSettings]], ...]) -> type[Methods]:
+    fields: dict[str, Any] = {name: (settings, settings()) for name, settings in added}
+    return create_model("Methods", __base__=Methods, **fields) if fields else Methods

@@ -6,6 +6,18 @@ from typing import Any, ClassVar, NamedTuple
 from c2a.config.base import Section
 
 
+def reference(kind: str | type) -> str:
+    """A class as `module:Class`.
+
+    The built-in methods give text, so that planning them imports no torch. It names a file in c2a/methods,
+    and after a dot the class, if that is not `Objective`.
+    """
+    if isinstance(kind, type):
+        return f"{kind.__module__}:{kind.__qualname__}"
+    module, _, name = kind.partition(".")
+    return f"c2a.methods.{module}:{name or 'Objective'}"
+
+
 class Plan(NamedTuple):
     pretrain_steps: int
     train_steps: int
@@ -21,7 +33,7 @@ class Plan(NamedTuple):
 class Phase:
     """One training job. It starts from the weights of the phase before it."""
 
-    objective: str  # a file in c2a/methods, and after a dot its class if that is not `Objective`
+    objective: str | type  # a `Method` class, or its `reference`
     streams: tuple[str, ...]  # of source, unlabelled_source, bridge, labelled and unlabelled
     steps: int
     settings: Section = field(default_factory=Section)
@@ -36,7 +48,7 @@ def pretraining(plan: Plan, *streams: str) -> Phase:
 class MethodSettings(Section):
     defaults: ClassVar[dict[str, Any]] = {}  # for shared sections that params.yaml leaves out
     one_label_set: ClassVar[bool] = False
-    has_pixadv: ClassVar[bool] = False  # then the report shows its weights
+    diagnostics: ClassVar[str | type | None] = None  # a `Diagnostics` class, or its `reference`
 
     @property
     def needs_pixels(self) -> bool:

@@ -7,6 +7,7 @@ import yaml
 
 from c2a.config.datasets import DOWNLOADS, Dataset
 from c2a.config.params import merge, nested, validate
+from c2a.config.phases import reference
 from c2a.config.run import Run, Settings
 from c2a.config.yaml_file import read_yaml
 from c2a.hashing import digest
@@ -27,7 +28,14 @@ def protocol(run: Run, datasets: dict[str, Dataset]) -> str:
     return digest(
         [
             settings,
-            [vars(phase) | {"settings": phase.settings.model_dump()} for phase in run.phases],
+            [
+                vars(phase)
+                | {
+                    "objective": reference(phase.objective),
+                    "settings": phase.settings.model_dump(mode="json"),
+                }
+                for phase in run.phases
+            ],
             [dataset(getattr(run, role)) for role in ("source", "bridge") if role in streams],
             dataset(run.target),
             "labelled" in streams and [run.shots, run.shots_per_group],

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from c2a.config.base import Count, Section, Whole
-from c2a.config.methods import Methods
+from c2a.config.methods import Methods, all_methods
 from c2a.config.phases import MethodSettings, Phase, Plan
 from c2a.config.sections import (
     Augment,
@@ -20,6 +20,8 @@ from c2a.config.sections import (
     Train,
 )
 from c2a.errors import likely_fix
+
+STREAMS = ("labelled", "unlabelled", "source", "unlabelled_source", "bridge")
 
 
 def shot_count(value: Any) -> int | str:
@@ -42,7 +44,12 @@ class Settings(Section):
     features: Features = Features()
     centres: Centres = Centres()
     train: Train = Train()
-    methods: Methods = Methods()
+    methods: SerializeAsAny[Methods] = Field(default_factory=lambda: all_methods()())
+
+    @field_validator("methods", mode="before")
+    @classmethod
+    def include_plugins(cls, given: Any) -> Methods:
+        return all_methods().model_validate(given)
 
 
 class Run(Settings):
@@ -60,13 +67,21 @@ class Run(Settings):
     @field_validator("method")
     @classmethod
     def check_method(cls, name: str) -> str:
-        if name not in Methods.model_fields:
-            raise ValueError(f"there is no method '{name}'. {likely_fix(name, Methods.model_fields)}")
+        if name not in (known := all_methods().model_fields):
+            raise ValueError(f"there is no method '{name}'. {likely_fix(name, known)}")
         return name
 
     @model_validator(mode="after")
     def check_whole(self) -> Self:
-        if not self.source and any("source" in phase.streams for phase in self.phases):
+        streams = {role for phase in self.phases for role in phase.streams}
+        if not streams or not streams <= set(STREAMS) or self.phases[-1].stage != "train":
+            raise ValueError(
+                f"the phases of the method {self.method} must draw on some of {', '.join(STREAMS)},"
+                " and the last must be of the stage `train`. Correct its plugin"
+            )
+        if "bridge" in streams and not self.bridge:
+            raise ValueError(f"the method {self.method} needs a bridge. Add `bridge:` to the experiment")
+        if not self.source and streams & {"source", "unlabelled_source"}:
             raise ValueError(f"the method {self.method} needs a source. Add `source:` to the experiment")
         if self.shots_per_group and self.shots != "all":
             raise ValueError("give `shots` or `shots_per_group`, not both")

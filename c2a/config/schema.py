@@ -28,4 +28,5 @@ def schema_text() -> str:
     schema = loosen(Params.model_json_schema())
     dataset = schema["$defs"]["Dataset"]["properties"]
     dataset["classes"] = {"anyOf": [dataset["classes"], {"type": "array"}]}
+    schema["$defs"]["Methods"]["additionalProperties"] = {"type": ["object", "null"]}  # those of plugins
     return json.dumps(schema, indent=1) + "\n"

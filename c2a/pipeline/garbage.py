@@ -1,6 +1,7 @@
 """`c2a gc`: what the cache holds that the current params.yaml does not use."""
 
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Callable
@@ -9,25 +10,24 @@ from pathlib import Path
 from c2a.config.params import read_datasets
 from c2a.errors import UserError
 from c2a.hashing import Hashes
-from c2a.job import STAMP, STATE, STORE, SUGGESTED, WORK
-from c2a.pipeline.planner import plan
-from c2a.pipeline.store import JOB_ID, lock, read_stamp
-from c2a.pipeline.table import VERSIONED
-from c2a.pipeline.view import published
+from c2a.job import HASHES, PARAMS, STAMP, STORE, SUGGESTED, WORK, job_id
+from c2a.pipeline.locks import lock
+from c2a.pipeline.planner import Plan
+from c2a.pipeline.state import State
+from c2a.pipeline.store import Store
+from c2a.stamps import JOB_ID
 
 
 def unused_folders() -> list[Path]:
-    hashes = Hashes(STATE / "hashes.json")
-    used = set(plan(hashes).jobs)
+    hashes = Hashes(HASHES)
+    state = State(Plan(hashes), Store(hashes))
     hashes.save()
-    used |= {
-        stamp["id"] for stage in VERSIONED for folder in published(stage) if (stamp := read_stamp(folder))
-    }
-    folders = {
-        folder: f"{folder.parent.name}/{folder.name}" for home in (STORE, WORK) for folder in home.glob("*/*")
-    }
-    jobs = [folder for folder, job_id in folders.items() if JOB_ID.fullmatch(job_id) and job_id not in used]
-    return sorted([*jobs, *SUGGESTED.glob("*")])
+    for dataset in state.plan.packs.datasets.values():
+        if dataset.instructions:
+            raise UserError(f"it is not known which results are in use. {dataset.absence}")
+    used = {*state.plan.graph.jobs, *state.store.folders_of}
+    folders = [each for home in (STORE, WORK) for each in home.glob("*/*") if re.match(JOB_ID, job_id(each))]
+    return sorted([*(each for each in folders if job_id(each) not in used), *SUGGESTED.glob("*")])
 
 
 def freed_bytes(folder: Path) -> int:
@@ -46,7 +46,7 @@ def summary(folders: list[Path]) -> str:
 
 def collect_garbage(confirm: Callable[[str], bool]) -> int:
     """Deletes only if `confirm` says so of the summary. Returns how many results were deleted."""
-    read_datasets(Path("params.yaml"))  # outside a project, make no lock
+    read_datasets(PARAMS)  # outside a project, make no lock
     with lock("project"):
         idle = []
         for folder in unused_folders():

@@ -3,20 +3,30 @@
 import multiprocessing
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from c2a.job import Job
 from c2a.pipeline import runner
+from c2a.pipeline.frozen import FrozenJob
+from c2a.stages.specs import STAGES
 
-WITHOUT_TORCH = ("c2a.stages.prepare", "c2a.stages.centres", "c2a.stages.report")
 # Importing these takes longer than a small job does, so one process imports them and the jobs are its forks.
-PRELOADED = ["snakemake.cli", "torch", "torch._dynamo", "timm", "h5py", "safetensors.torch"]
+PRELOADED = [
+    "c2a.pipeline.interrupts",
+    "c2a.pipeline.runner",
+    "snakemake.cli",
+    "torch",
+    "torch._dynamo",
+    "timm",
+    "h5py",
+    "safetensors.torch",
+]
 # By default glibc hands each large tensor back to the system, and pays page faults for it in every step.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
@@ -30,9 +40,14 @@ def visible_gpus() -> list[str]:
     return [str(number) for number in range(count)]
 
 
-def torchrun(job: Job) -> list[str]:
-    nodes, key = job.nodes, job.key
-    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={job.processes // nodes}"]
+def torchrun(job: FrozenJob) -> list[str]:
+    nodes, key = job.runtime.nodes, job.key
+    command = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        f"--nproc-per-node={job.runtime.processes // nodes}",
+    ]
     if nodes == 1:
         return [*command, "--standalone", "--local-addr=127.0.0.1"]
     meeting = f"--rdzv-endpoint={socket.gethostname()}:{20000 + int(key, 16) % 10000}"
@@ -49,6 +64,27 @@ class Launcher:
         self.forks = sys.platform == "linux" and not self.gpus
         multiprocessing.set_forkserver_preload(PRELOADED)
         os.environ.update(KEEP_MEMORY | os.environ)
+        self.interrupted = threading.Event()
+        self.stoppers: set[Callable[[], None]] = set()
+
+    def watch_for_interrupts(self) -> None:
+        """Ctrl-C stops the jobs, and does not count as their failure."""
+
+        def interrupt(*_: object) -> None:
+            self.interrupted.set()
+            for stop in list(self.stoppers):
+                stop()
+            raise KeyboardInterrupt
+
+        signal.signal(signal.SIGINT, interrupt)
+
+    @contextmanager
+    def stopping(self, stop: Callable[[], None]) -> Iterator[None]:
+        self.stoppers.add(stop)
+        if self.interrupted.is_set():
+            stop()
+        yield
+        self.stoppers.remove(stop)
 
     @contextmanager
     def claim(self, count: int) -> Iterator[list[str]]:
@@ -63,17 +99,36 @@ class Launcher:
                 self.free += claimed
                 self.freed.notify_all()
 
-    def run(self, job: Job, threads: int, gpus: int, log_file: str) -> int:
+    def run(self, job: FrozenJob, threads: int, gpus: int, log_file: str) -> int:
         """The job's exit code. `threads` are those of one node."""
-        threads = max(threads // (job.processes // job.nodes), 1)
+        runtime, code = job.runtime, 1
+        threads = max(threads // (runtime.processes // runtime.nodes), 1)
         arguments = [job.id, str(threads), log_file]
-        if job.processes == 1 and self.forks and job.modules[0] not in WITHOUT_TORCH:
-            child = multiprocessing.get_context("forkserver").Process(target=runner.main, args=arguments)
-            child.start()
+        try:
+            if runtime.processes == 1 and self.forks and STAGES[job.stage].uses_torch:
+                code = self.fork(arguments)
+            else:
+                code = self.spawn(job, arguments, threads, gpus)
+        finally:
+            # The job may die of Ctrl-C a moment before this process hears of it.
+            if code and self.interrupted.wait(0.2):
+                raise KeyboardInterrupt from None
+        return code
+
+    def fork(self, arguments: list[str]) -> int:
+        child = multiprocessing.get_context("forkserver").Process(target=runner.main, args=arguments)
+        child.start()
+        with self.stopping(child.terminate):
             child.join()
-            return int(child.exitcode or 0)
-        starter = torchrun(job) if job.processes > 1 else [sys.executable]
+        return int(child.exitcode or 0)
+
+    def spawn(self, job: FrozenJob, arguments: list[str], threads: int, gpus: int) -> int:
+        starter = torchrun(job) if job.runtime.processes > 1 else [sys.executable]
         with self.claim(gpus) as claimed:
-            devices = {"CUDA_VISIBLE_DEVICES": ",".join(claimed)} if self.gpus and job.nodes == 1 else {}
+            devices = (
+                {"CUDA_VISIBLE_DEVICES": ",".join(claimed)} if self.gpus and job.runtime.nodes == 1 else {}
+            )
             environment = os.environ | devices | {"OMP_NUM_THREADS": str(threads)}
-            return subprocess.run([*starter, "-m", runner.__name__, *arguments], env=environment).returncode
+            child = subprocess.Popen([*starter, "-m", "c2a.pipeline", *arguments], env=environment)
+            with self.stopping(child.terminate):
+                return child.wait()

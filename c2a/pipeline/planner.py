@@ -1,95 +1,139 @@
-"""Expands params.yaml into named jobs. Nothing here imports torch."""
+"""Expands params.yaml into runs, their jobs, and those jobs' folders under results/. It imports no torch."""
 
-from contextlib import suppress
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
-from c2a.config.params import Cell, read_params
+from c2a.config.params import GridPoint, read_params
 from c2a.config.published import published_scores
 from c2a.errors import UserError, likely_fix
 from c2a.hashing import Hashes, digest
-from c2a.job import RESULTS, STAMP, STORE, Job, file_name
-from c2a.pipeline.graph import Graph
-from c2a.pipeline.inputs import Inputs
+from c2a.job import PARAMS, RESULTS, file_name
+from c2a.pipeline.graph import Graph, Job, lineage
+from c2a.pipeline.packs import PackPlanner
+from c2a.pipeline.publish import Presentation, Publication
 from c2a.pipeline.runs import RunJobs, RunPlanner
-from c2a.source import PACKAGE
+from c2a.report.description import PhaseDescription, RunDescription
+from c2a.stages.specs import TrainConfig
 
 NAMED_ANYWAY = ("method", "shots", "seed")
-Planned = tuple[RunJobs, list[Cell]]
 
 
-def plan(hashes: Hashes, only: str | None = None) -> Graph:
-    """With `only`, other experiments take part if they are finished already."""
-    datasets, cells = read_params(Path("params.yaml"))
-    experiments: dict[str, list[Cell]] = {}
-    for cell in cells:
-        experiments.setdefault(cell.experiment, []).append(cell)
-    if only is not None and only not in experiments:
-        raise UserError(f"params.yaml has no experiment '{only}'. {likely_fix(only, experiments)}")
-    inputs, runs = Inputs(Graph(), datasets, hashes), []
-    for name, own in experiments.items():
-        runs += plan_runs(inputs, own) if only in (None, name) else finished_runs(inputs, own)
-    graph, rows = inputs.graph, [describe(inputs, jobs, same) for jobs, same in runs]
-    read = [job for jobs, _ in runs for job in (*jobs.phases, jobs.scores, *jobs.tests.values())]
-    parents: dict[str, Job] = {job.id: job for job in read}
-    page = digest((PACKAGE / "report/page.html").read_text("utf-8"))
-    graph.name(graph.add("report", {"runs": rows, "page": page}, parents))
-    return graph
+@dataclass(eq=False)
+class PlannedRun:
+    jobs: RunJobs
+    description: RunDescription
+    presentation: Presentation
+    publications: list[Publication] = field(default_factory=list)  # its own, and those of shared ancestors
 
 
-def plan_runs(inputs: Inputs, cells: list[Cell]) -> list[Planned]:
-    """Cells that differ only in settings that their method never reads are one run."""
-    runs: dict[tuple, Planned] = {}
-    for cell in cells:
-        jobs = RunPlanner(inputs, cell.run).plan()
-        ids = [job.id for job in (jobs.model, jobs.scores, *jobs.tests.values())]
-        runs.setdefault((cell.run.method, jobs.shots and cell.run.shots, *ids), (jobs, []))[1].append(cell)
-    return list(runs.values())
+class Plan:
+    def __init__(self, hashes: Hashes, only: str | None = None, lenient: bool = False) -> None:
+        """With `only` or `lenient`, another experiment that cannot be planned is noted in `faults`."""
+        datasets, points, plugins = read_params(PARAMS)
+        self.experiments: dict[str, list[GridPoint]] = {}
+        for point in points:
+            self.experiments.setdefault(point.experiment, []).append(point)
+        if only is not None and only not in self.experiments:
+            raise UserError(f"params.yaml has no experiment '{only}'. {likely_fix(only, self.experiments)}")
+        self.only, self.graph = only, Graph(plugins)
+        self.packs = PackPlanner(self.graph, datasets, hashes)
+        self.runs: list[PlannedRun] = []
+        self.faults: dict[str, str] = {}
+        self.publications: dict[str, Publication] = {}
+        self.first_publication: dict[Job, Publication] = {}
+        self.taken: set[str] = set()
+        for name, own in self.experiments.items():
+            # Hashing the datasets of an experiment that has never run could take long.
+            if self.wants(name) or (RESULTS / "train" / file_name(name)).is_dir():
+                try:
+                    self.add_experiment(own)
+                except UserError as error:
+                    if self.wants(name) and not lenient:
+                        raise
+                    self.faults[name] = str(error)
+        for run in self.runs:
+            self.name_ancestors(run)
 
+    def wants(self, experiment: str) -> bool:
+        return self.only in (None, experiment)
 
-def finished_runs(inputs: Inputs, cells: list[Cell]) -> list[Planned]:
-    if (RESULTS / "evaluate" / file_name(cells[0].experiment)).is_dir():
-        with suppress(UserError):  # its datasets need not be here
-            runs = plan_runs(inputs, cells)
-            last = [job for jobs, _ in runs for job in (jobs.model, jobs.scores, *jobs.tests.values())]
-            if all((STORE / job.id / STAMP).exists() for job in last):
-                return runs
-    return []
+    def add_experiment(self, points: list[GridPoint]) -> None:
+        """Points of the grid that differ only in settings that their method never reads are one run."""
+        runs: dict[tuple, tuple[RunJobs, list[GridPoint]]] = {}
+        for point in points:
+            jobs = RunPlanner(self.packs, point.run).plan()
+            same = (point.run.method, jobs.shots and point.run.shots, point.run.predict, *jobs.last)
+            runs.setdefault(same, (jobs, []))[1].append(point)
+        self.runs += [self.name_run(jobs, same) for jobs, same in runs.values()]
 
+    def publish(self, job: Job, *parts: str, presentation: Presentation | None = None) -> Publication:
+        name = "/".join([job.stage.name, *map(file_name, parts)])
+        while name.lower() in self.taken:  # some file systems ignore case
+            name += f"-{digest([name, job.key_without_code])[:6]}"
+        self.taken.add(name.lower())
+        self.publications[name] = Publication(name, job, presentation if job.stage.name == "train" else None)
+        self.first_publication.setdefault(job, self.publications[name])
+        return self.publications[name]
 
-def describe(inputs: Inputs, jobs: RunJobs, cells: list[Cell]) -> dict[str, Any]:
-    """Name a run's jobs, and say what the report needs to know of it."""
-    graph, first, run = inputs.graph, cells[0], cells[0].run
-    axes = {
-        axis: value
-        for axis, value in first.axes.items()
-        if axis not in NAMED_ANYWAY and all(cell.axes[axis] == value for cell in cells)
-    }
-    words = [word(axis, value, list(first.axes)) for axis, value in axes.items()]
-    shots = jobs.shots if run.shots_per_group or not jobs.shots else run.shots
-    name = "-".join([run.method, f"shots{shots}", f"seed{run.seed}", *words])
-    graph.name(jobs.model, first.experiment, name)
-    graph.name(graph.jobs[jobs.scores.parents["model"]], first.experiment, f"{name}-held-out")
-    graph.name(jobs.scores, first.experiment, name)
-    for dataset, job in jobs.tests.items():
-        graph.name(job, first.experiment, f"{name}-on-{dataset}")
-    published = (published_scores(cell.run, inputs.declarations) for cell in cells)
-    return {
-        "experiment": first.experiment,
-        "name": name,
-        "method": run.method,
-        "shots": jobs.shots,
-        "seed": run.seed,
-        "axes": axes,
-        "datasets": {"target": run.target, "source": run.source},
-        "subsets": inputs.dataset(run.target).subsets,
-        **jobs.scoring,
-        "model": f"results/{graph.names[jobs.model.id]}/model.safetensors",
-        "phases": [(job.id, job.settings["steps"]) for job in jobs.phases],
-        "scores": jobs.scores.id,
-        "tests": {dataset: job.id for dataset, job in jobs.tests.items()},
-        "published": next(filter(None, published), {}),
-    }
+    def name_run(self, jobs: RunJobs, points: list[GridPoint]) -> PlannedRun:
+        first, run, experiment = points[0], points[0].run, points[0].experiment
+        axes = {
+            axis: value
+            for axis, value in first.axes.items()
+            if axis not in NAMED_ANYWAY and all(point.axes.get(axis) == value for point in points)
+        }
+        words = [word(axis, value, list(first.axes)) for axis, value in axes.items()]
+        shots = jobs.shots if run.shots_per_group or not jobs.shots else run.shots
+        name = "-".join([run.method, f"shots{shots}", f"seed{run.seed}", *words])
+        target = self.packs.dataset(run.target).fingerprint
+        presentation = Presentation(run.predict, tuple(target.colours))
+        own = [self.publish(jobs.model, experiment, name, presentation=presentation)]
+        scorings = {name: jobs.scores} | {
+            f"{name}-on-{dataset}": each for dataset, each in jobs.tests.items()
+        }
+        own += [self.publish(each.job, experiment, label) for label, each in scorings.items() if each.job]
+        published = (published_scores(point.run, self.packs.declarations) for point in points)
+        description = RunDescription(
+            experiment=experiment,
+            name=name,
+            method=run.method,
+            shots=jobs.shots,
+            seed=run.seed,
+            axes=axes,
+            target=run.target,
+            source=run.source,
+            subsets=target.subsets,
+            held_out=jobs.held_out,
+            model=str(own[0].folder / "model.safetensors"),
+            phases=[
+                PhaseDescription(folder=job.folder, steps=job.config.steps)
+                for job in jobs.phases
+                if isinstance(job.config, TrainConfig)
+            ],
+            scored=jobs.scores.description,
+            tests={dataset: each.description for dataset, each in jobs.tests.items()},
+            published=next(filter(None, published), {}),
+        )
+        return PlannedRun(jobs, description, presentation, own)
+
+    def name_ancestors(self, run: PlannedRun) -> None:
+        """A job that several runs share is named after the first."""
+        experiment, name, phases = run.description.experiment, run.description.name, run.jobs.phases
+        of_saved_model = set(lineage([run.jobs.model]))
+        for job in lineage(run.jobs.last):
+            if job.stage.is_versioned and job not in run.jobs.last:
+                if job in self.first_publication:
+                    pass
+                elif job.subset:
+                    self.publish(job, job.subset.dataset.name, job.subset.label)
+                elif job in phases and job.stage.name == "train":
+                    self.publish(
+                        job, experiment, f"{name}-phase{phases.index(job) + 1}", presentation=run.presentation
+                    )
+                else:
+                    label = name if job in of_saved_model else f"{name}-held-out"
+                    self.publish(job, experiment, label, presentation=run.presentation)
+                run.publications.append(self.first_publication[job])
 
 
 def word(axis: str, value: Any, axes: list[str]) -> str:

@@ -2,185 +2,235 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
-from c2a.config.phases import Phase
+from c2a.config.phases import Phase, reference
 from c2a.config.run import Run
-from c2a.data.formats.base import Format
+from c2a.config.sections import Augment
+from c2a.data.intensity import declared_over
 from c2a.errors import UserError
-from c2a.job import Job
-from c2a.pipeline.inputs import Inputs
-from c2a.pipeline.subsets import Subset
+from c2a.pipeline.fingerprints import PlannedDataset
+from c2a.pipeline.graph import Job
+from c2a.pipeline.packs import PackPlanner, backbone_code
+from c2a.pipeline.subsets import Subset, at_most, holdout_split, without_copies
+from c2a.report.description import ScoredSet
+from c2a.stages.specs import (
+    CentresConfig,
+    CentresInputs,
+    EvaluateConfig,
+    EvaluateInputs,
+    FeaturesConfig,
+    FeaturesInputs,
+    TrainConfig,
+    TrainInputs,
+)
 
 VIEW_BUDGET = 200  # many labels need fewer augmented views, and would make them slow
+
+
+class Scoring(NamedTuple):
+    job: Job | None
+    description: ScoredSet
 
 
 @dataclass(frozen=True)
 class RunJobs:
     phases: list[Job]
-    scores: Job
-    tests: dict[str, Job]
+    scores: Scoring
+    tests: dict[str, Scoring]
     shots: int
-    scoring: dict[str, Any]  # what the report says of the scored images
+    held_out: bool
 
     @property
     def model(self) -> Job:
         return self.phases[-1]
 
+    @property
+    def last(self) -> list[Job]:
+        return [self.model, *(each.job for each in (self.scores, *self.tests.values()) if each.job)]
 
-def class_difference(first: Format, second: Format) -> str:
-    pairs = ((first, second), (second, first))
-    alone = {one.name: [name for name in one.classes if name not in other.classes] for one, other in pairs}
+
+def class_difference(first: PlannedDataset, second: PlannedDataset) -> str:
+    alone = {
+        one.name: [name for name in one.fingerprint.classes if name not in other.fingerprint.classes]
+        for one, other in ((first, second), (second, first))
+    }
     return "; ".join(f"only '{name}' has {', '.join(classes)}" for name, classes in alone.items() if classes)
 
 
+def labelled_part(split: Subset) -> Subset:
+    if not split.labelled.records:
+        where = f"datasets.{split.dataset.name}: no image of `{split.split}` has a mask"
+        raise UserError(f"params.yaml: {where}. Label some, or say where the masks are.")
+    return split.labelled
+
+
+def module_of(kind: str | type) -> str:
+    return reference(kind).partition(":")[0]
+
+
 class RunPlanner:
-    def __init__(self, inputs: Inputs, run: Run) -> None:
-        self.inputs = inputs
-        self.graph = inputs.graph
-        self.run = run
+    def __init__(self, packs: PackPlanner, run: Run) -> None:
+        self.packs, self.graph, self.run = packs, packs.graph, run
         self.cached = run.model.frozen and not run.method_config.needs_pixels
-        self.target = inputs.split(run.target, "train")
-        self.classes = list(self.target.dataset.classes)
-        self.uses_shots = any("labelled" in phase.streams for phase in run.phases)
+        self.target = packs.split(run.target, "train")
+        self.classes = tuple(self.target.dataset.fingerprint.classes)
+        self.streams = {role for phase in run.phases for role in phase.streams}
 
     def plan(self) -> RunJobs:
-        run = self.run
-        if run.method_config.one_label_set:
-            self.require_target_classes(str(run.source), f"the method {run.method} needs one label set")
-        return self.scored_on_val() if "val" in self.target.dataset.splits else self.scored_on_held_out()
-
-    def scored_on_val(self) -> RunJobs:
-        val = self.inputs.split(self.run.target, "val").labelled
-        unseen = val.unseen_in(self.target)
-        scoring = {
-            "held_out": False,
-            "copies": val.count - unseen.count,
-            "trained_on_val": not unseen.samples,
-        }
-        return self.jobs(self.target, unseen if unseen.samples else val, scoring)
-
-    def scored_on_held_out(self) -> RunJobs:
-        run, (kept, scored) = self.run, self.target.parted(self.inputs.hashes)
-        scoring = {"held_out": True, "copies": 0, "trained_on_val": False}
+        run, target = self.run, self.target
+        if run.method_config.one_label_set and run.source:
+            self.require_target_classes(run.source, f"the method {run.method} needs one label set")
+        if "val" in target.dataset.fingerprint.splits:
+            return self.jobs(target, labelled_part(self.packs.split(run.target, "val")))
+        kept, scored = holdout_split(target)
         needs_all = run.shots == "all" or run.shots > kept.labelled.count
-        if self.uses_shots and needs_all and not run.shots_per_group:
-            # The model learns from every label, and a twin that never saw the held-out ones is scored.
-            return self.jobs(self.target, scored, scoring, twin=self.phases(kept, kept.labelled)[-1])
-        return self.jobs(kept, scored, scoring)
+        if "labelled" in self.streams and needs_all and not run.shots_per_group:
+            # The saved model learns from every label, and a twin that never saw the held-out ones is scored.
+            return self.jobs(target, scored, twin_pool=kept)
+        return self.jobs(kept, scored)
 
-    def jobs(self, pool: Subset, scored: Subset, scoring: dict[str, Any], twin: Job | None = None) -> RunJobs:
-        shots = self.inputs.shots(pool, self.run) if self.uses_shots else pool.labelled
-        phases = self.phases(pool, shots)
-        tests = {name: self.evaluate(phases[-1], self.test_set(name)) for name in self.run.test}
-        scores = self.evaluate(twin or phases[-1], scored)
-        return RunJobs(phases, scores, tests, shots.count if self.uses_shots else 0, scoring)
+    def jobs(self, pool: Subset, scored: Subset, twin_pool: Subset | None = None) -> RunJobs:
+        uses_shots = "labelled" in self.streams
+        shots = self.packs.shots(pool, self.run) if uses_shots else pool.labelled
+        phases = self.phases(pool, labelled_part(shots) if uses_shots else shots)
+        tests = {name: self.score(phases[-1], self.test_set(name), self.target) for name in self.run.test}
+        model = self.phases(twin_pool, twin_pool.labelled)[-1] if twin_pool else phases[-1]
+        scores = self.score(model, scored, twin_pool or pool)
+        return RunJobs(phases, scores, tests, shots.count if uses_shots else 0, scored.split == "train")
 
     def require_target_classes(self, name: str, reason: str) -> None:
-        if difference := class_difference(self.inputs.dataset(name), self.target.dataset):
+        if difference := class_difference(self.packs.dataset(name), self.target.dataset):
             raise UserError(f"params.yaml: {reason}, but {difference}. Give both the same `classes`.")
 
     def test_set(self, name: str) -> Subset:
         self.require_target_classes(name, "a test set needs the target's classes")
-        return self.inputs.split(name, self.inputs.dataset(name).splits[-1]).labelled
+        return labelled_part(self.packs.split(name, self.packs.dataset(name).fingerprint.splits[-1]))
 
-    def label_set(self, dataset: Format) -> list[str]:
+    def label_set(self, dataset: PlannedDataset) -> tuple[str, ...]:
         """The same names in another order are the target's label set."""
-        return self.classes if set(dataset.classes) == set(self.classes) else list(dataset.classes)
+        classes = tuple(dataset.fingerprint.classes)
+        return self.classes if set(classes) == set(self.classes) else classes
 
     def images(self, subset: Subset) -> Job:
         if self.cached:
-            return self.inputs.maps(subset.at_most(self.run.embed.images), self.run.model, self.run.precision)
-        return self.inputs.images(subset, self.run.model.short_side)
+            return self.packs.maps(at_most(subset, self.run.embed.images), self.run)
+        return self.packs.images(subset, self.run.model.short_side, None)
 
-    def source(self, shots: Subset) -> dict[str, Job]:
-        run, source = self.run, self.inputs.split(str(self.run.source), "train").labelled
-        source = source.at_most(run.embed.images) if self.cached else source
-        labelled = source.at_most(shots.count, run.seed) if run.method_config.cuts_source else source
-        masks = self.inputs.masks(labelled, run.model.short_side, self.label_set(source.dataset))
-        return {"source": self.images(source), "source_masks": masks}
-
-    def stream(self, role: str, shots: Subset) -> dict[str, Job]:
-        run, inputs = self.run, self.inputs
-        if role == "source":
-            return self.source(shots)
-        if role != "labelled":
-            dataset = {"unlabelled": run.target, "bridge": run.bridge, "unlabelled_source": run.source}[role]
-            return {role: self.images(inputs.split(str(dataset), "train"))}
-        labelled = inputs.images(shots, run.model.short_side)
-        if self.cached:
-            # The shots follow the seed, so their maps are a local pack, and `embed` depends on no label.
+    def stream(self, role: str, shots: Subset) -> tuple[Job, Subset | None]:
+        """The pack of its images or maps, and those of its images whose masks are read."""
+        run = self.run
+        if role == "labelled" and self.cached:
             count = min(run.augment.views, VIEW_BUDGET // max(shots.count, 1))
             views = ("", *(f".{view}" for view in range(count)))
-            labelled = inputs.maps(shots, run.model, run.precision, views, stage="prepare")
-        return {"labelled": labelled, "labelled_masks": inputs.masks(shots, run.model.short_side)}
+            return self.packs.maps(shots, run, views, "embed_shots"), shots
+        if role == "labelled":
+            return self.images(shots), shots
+        if role == "source":
+            source = labelled_part(self.packs.split(str(run.source), "train"))
+            source = at_most(source, run.embed.images) if self.cached else source
+            cut = run.method_config.cuts_source
+            return self.images(source), at_most(source, shots.count, run.seed) if cut else source
+        dataset = {"unlabelled": run.target, "bridge": run.bridge, "unlabelled_source": run.source}[role]
+        return self.images(self.packs.split(str(dataset), "train")), None
 
     def phases(self, pool: Subset, shots: Subset) -> list[Job]:
-        jobs, drawn = list[Job](), Counter[str]()
-        for phase in self.run.phases:
-            parents = {key: job for role in phase.streams for key, job in self.stream(role, shots).items()}
-            settings = self.training(phase)
-            settings["drawn"] = {role: drawn[role] for role in phase.streams}
+        run, packs, jobs, drawn = self.run, self.packs, list[Job](), Counter[str]()
+        for phase in run.phases:
+            streams = {role: self.stream(role, shots) for role in phase.streams}
+            labelled = {
+                role: (each, self.label_set(each.dataset)) for role, (_, each) in streams.items() if each
+            }
+            originals = labelled if run.method_config.needs_originals else {}
+            holds_out = "unlabelled" in phase.streams and pool is not self.target
+            withheld = holdout_split(self.target)[1].hashes if holds_out else []
+            inputs = TrainInputs(
+                images={role: job.folder for role, (job, _) in streams.items()},
+                masks={
+                    role: packs.masks(each, run.model.short_side, order).folder
+                    for role, (each, order) in labelled.items()
+                },
+                original_images={
+                    role: packs.images(each, None, None).folder for role, (each, _) in originals.items()
+                },
+                original_masks={
+                    role: packs.masks(each, None, order).folder for role, (each, order) in originals.items()
+                },
+                weights=jobs[-1].folder if jobs else None,
+                centres=self.centres(jobs[-1], streams["unlabelled"][0], withheld).folder
+                if phase.needs_centres
+                else None,
+            )
+            config = self.training(phase, {role: drawn[role] for role in phase.streams}, withheld)
             drawn.update(dict.fromkeys(phase.streams, phase.steps))
-            if "unlabelled" in phase.streams and pool is not self.target:
-                settings["withheld"] = self.target.parted(self.inputs.hashes)[1].hashes
-            if jobs:
-                parents["weights"] = jobs[-1]
-            if phase.needs_centres:
-                parents["centres"] = self.centres(parents, settings.get("withheld", []))
-            local = self.run.train.model_dump(exclude={"steps"}) | {"weights": self.run.model.weights}
-            uses = (f"c2a.methods.{phase.objective.partition('.')[0]}",)
-            jobs.append(self.graph.add(phase.stage, settings, parents, uses=uses, local=local))
+            uses = (module_of(phase.objective), type(phase.settings).__module__, *backbone_code(run.model))
+            jobs.append(self.graph.add(phase.stage, config, inputs, uses, run))
         return jobs
 
-    def training(self, phase: Phase) -> dict[str, Any]:
-        run = self.run
-        settings: dict[str, Any] = run.model_dump(
-            mode="json", include={"precision", "batch", "optimiser", "seed"}
-        ) | {
-            "objective": phase.objective,
-            "method": phase.settings.model_dump(),
-            "method_type": f"{type(phase.settings).__module__}:{type(phase.settings).__name__}",
-            "streams": phase.streams,
-            "steps": phase.steps,
-            "model": self.inputs.encoding(run.model),
-            "cached": self.cached,
-            "augment": run.augment.model_dump(
-                exclude={"views", "scale", "flip"} if self.cached else {"views"}
-            ),
-            "classes": {},
-        }
+    def training(self, phase: Phase, streams: dict[str, int], withheld: list[str]) -> TrainConfig:
+        run, classes = self.run, {}
         if "source" in phase.streams:
-            settings["classes"]["source"] = self.label_set(self.inputs.dataset(str(run.source)))
+            classes["source"] = list(self.label_set(self.packs.dataset(str(run.source))))
         if phase.stage == "train" or phase.streams != ("source",):
-            settings["classes"]["target"] = self.classes
-        if phase.stage == "train":
-            settings["colours"] = self.target.dataset.colours
-            settings["predict"] = run.predict.model_dump()
-        return settings
-
-    def centres(self, parents: dict[str, Job], withheld: list[str]) -> Job:
-        run = self.run
-        settings = {
-            "cells": run.features.cells,
-            "seed": run.seed,
-            "withheld": withheld,
-            "cached": self.cached,
-        }
-        read = {role: parents[role] for role in ("weights", "unlabelled")}
-        features = self.graph.add("features", settings, read)
-        return self.graph.add(
-            "centres", run.centres.model_dump() | {"seed": run.seed}, {"features": features}
+            classes["target"] = list(self.classes)
+        # What training does not read takes its default, so that changing it reruns nothing.
+        only_maps = self.cached and not run.method_config.needs_originals
+        unread = ("views", "scale", "flip") if only_maps else ("views",)
+        return TrainConfig(
+            objective=reference(phase.objective),
+            method=phase.settings,
+            streams=streams,
+            steps=phase.steps,
+            seed=run.seed,
+            batch=run.batch,
+            precision=run.precision,
+            model=self.packs.hashed(run.model),
+            optimiser=run.optimiser,
+            augment=run.augment.model_copy(update={key: Augment.model_fields[key].default for key in unread}),
+            cached=self.cached,
+            classes=classes,
+            intensity=self.target.dataset.intensity if phase.stage == "train" else None,
+            withheld=withheld,
         )
 
-    def evaluate(self, model: Job, scored: Subset) -> Job:
+    def centres(self, weights: Job, images: Job, withheld: list[str]) -> Job:
         run = self.run
-        parents = {
-            "model": model,
-            "masks": self.inputs.masks(scored, None, self.classes),
-            "images": self.inputs.images(scored, run.model.short_side),
-        }
-        if self.cached:
-            views = ("", ".flip") if run.predict.flip else ("",)
-            parents["maps"] = self.inputs.maps(scored, run.model, run.precision, views, to_score=True)
-        return self.graph.add("evaluate", {"pixadv": run.method_config.has_pixadv}, parents)
+        config = FeaturesConfig(
+            count=run.features.cells, seed=run.seed, cached=self.cached, withheld=withheld
+        )
+        inputs = FeaturesInputs(weights=weights.folder, images=images.folder)
+        features = self.graph.add("features", config, inputs, backbone_code(run.model), run)
+        clustering = CentresConfig(centres=run.centres, seed=run.seed)
+        return self.graph.add("centres", clustering, CentresInputs(features=features.folder), run=run)
+
+    def score(self, model: Job, labelled: Subset, pool: Subset) -> Scoring:
+        """`pool` holds the target's images that the model may have learned from."""
+        run, packs = self.run, self.packs
+        sources = [packs.split(str(run.source), "train")] if "source" in self.streams else []
+        scored = without_copies(labelled, pool, *sources)
+        job = self.evaluate(model, scored) if scored.records else None
+        description = ScoredSet(
+            dataset=scored.dataset.name,
+            split=scored.label,
+            folder=job.folder if job else None,
+            copies=labelled.count - scored.count,
+        )
+        return Scoring(job, description)
+
+    def evaluate(self, model: Job, scored: Subset) -> Job:
+        run, packs, diagnostics = self.run, self.packs, self.run.method_config.diagnostics
+        intensity = declared_over(scored.dataset.declared, self.target.dataset.intensity)
+        views = ("", ".flip") if run.predict.flip else ("",)
+        config = EvaluateConfig(
+            predict=run.predict,
+            colours=self.target.dataset.fingerprint.colours,
+            diagnostics=reference(diagnostics) if diagnostics else None,
+        )
+        inputs = EvaluateInputs(
+            model=model.folder,
+            images=packs.images(scored, None, intensity).folder,
+            masks=packs.masks(scored, None, self.classes).folder,
+            maps=packs.maps(scored, run, views, scored_with=intensity).folder if self.cached else None,
+        )
+        uses = (*([module_of(diagnostics)] if diagnostics else []), *backbone_code(run.model))
+        return self.graph.add("evaluate", config, inputs, uses, run)

@@ -1,82 +1,94 @@
-"""Finished jobs, each in a folder whose stamp lists its files' hashes."""
+"""Finished jobs: those in the store, and those that so far lie only under results/, as after `dvc pull`."""
 
-import fcntl
-import json
 import os
-import re
 import shutil
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import NamedTuple
 
-from c2a.errors import UserError
 from c2a.hashing import Hashes
-from c2a.job import STAMP, STATE, STORE
-
-JOB_ID = re.compile(r"[a-z]+/[0-9a-f]+")
-
-
-def read_stamp(folder: Path) -> dict[str, Any] | None:
-    try:
-        stamp = json.loads((folder / STAMP).read_text())
-        return stamp if JOB_ID.fullmatch(stamp["id"]) and isinstance(stamp["files"], dict) else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+from c2a.job import RESULTS, STAMP, STORE
+from c2a.pipeline.versioning import cached_file
+from c2a.stages.specs import VERSIONED
+from c2a.stamps import Stamp, read_stamp, verified
 
 
-def contents(folder: Path, hashes: Hashes) -> dict[str, str]:
-    """Hashes by relative path. Hidden files are a file manager's, not the job's."""
-    paths = [
-        os.path.join(parent, name)
-        for parent, _, names in os.walk(folder)
-        for name in names
-        if name != STAMP and not name.startswith(".")
-    ]
-    return {path[len(str(folder)) + 1 :]: value for path, value in hashes.of(paths).items()}
+class Finished(NamedTuple):
+    stamp: Stamp
+    sources: dict[str, Path]  # an unaltered copy of each file; empty if the store has them
+
+    def path(self, name: str) -> Path:
+        return self.sources.get(name) or STORE / self.stamp.id / name
 
 
-def verified(folder: Path, hashes: Hashes) -> str | None:
-    """The id of the job whose whole, unaltered result the folder holds."""
-    stamp = read_stamp(folder)
-    return stamp["id"] if stamp and contents(folder, hashes).items() >= stamp["files"].items() else None
+def stamped_folders() -> Iterator[tuple[Path, Stamp]]:
+    for stage in VERSIONED:
+        for parent, children, names in os.walk(RESULTS / stage):
+            children.sort()
+            if STAMP in names and (stamp := read_stamp(Path(parent))):
+                yield Path(parent), stamp
 
 
-def link_or_copy(source: str | Path, destination: str | Path) -> None:
+def link_or_copy(source: Path, destination: Path) -> None:
     try:
         os.link(source, destination)
     except OSError:  # another disk, or one without hard links
-        shutil.copy(source, destination)
+        shutil.copyfile(source, destination)
 
 
-def move_into_place(folder: Path, destination: Path) -> None:
+def duplicate(source: Path, destination: Path) -> None:
+    """Maps and features are too large to keep twice, so they are read-only links. All else is copied."""
     destination.parent.mkdir(parents=True, exist_ok=True)
-    if destination.exists():
-        shutil.rmtree(destination)
-    shutil.move(folder, destination)
+    destination.unlink(missing_ok=True)
+    if source.suffix == ".h5":
+        link_or_copy(source.resolve(), destination)
+        destination.chmod(0o444)
+    else:
+        shutil.copyfile(source, destination)
 
 
-def link_tree(source: Path, destination: Path) -> None:
-    """Link a verified result's files. The stamp comes last, so a kill leaves nothing that counts as done."""
-    stamp = read_stamp(source)
-    assert stamp
-    (destination / STAMP).unlink(missing_ok=True)
-    for name in [*stamp["files"], STAMP]:
-        (destination / name).parent.mkdir(parents=True, exist_ok=True)
-        (destination / name).unlink(missing_ok=True)
-        link_or_copy(source / name, destination / name)
+class Store:
+    def __init__(self, hashes: Hashes) -> None:
+        self.hashes = hashes
+        self.published = dict(stamped_folders())
+        self.found: dict[str, Finished | None] = {}
 
+    @cached_property
+    def folders_of(self) -> dict[str, list[Path]]:
+        folders: dict[str, list[Path]] = {}
+        for folder, stamp in self.published.items():
+            folders.setdefault(stamp.id, []).append(folder)
+        return folders
 
-def stamp_path(job_id: str) -> str:
-    return f"{STORE}/{job_id}/{STAMP}"
+    def find(self, job_id: str) -> Finished | None:
+        """It writes nothing, so a dry run can ask."""
+        if job_id not in self.found:
+            stamp = verified(STORE / job_id, self.hashes)
+            options = map(self.recover, self.folders_of.get(job_id, []))
+            self.found[job_id] = Finished(stamp, {}) if stamp else next(filter(None, options), None)
+        return self.found[job_id]
 
+    def recover(self, folder: Path) -> Finished | None:
+        """A file that was edited or deleted may still be whole in the store, or in DVC's cache."""
+        stamp = self.published[folder]
+        sources = {name: folder / name for name in stamp.files}
+        for name in stamp.altered(folder, self.hashes):
+            options = [STORE / stamp.id / name, cached_file(stamp.md5[name]) if name in stamp.md5 else None]
+            found = self.hashes.of(str(path) for path in options if path and path.is_file())
+            if not (whole := [path for path, content in found.items() if content == stamp.files[name]]):
+                return None
+            sources[name] = Path(whole[0])
+        return Finished(stamp.unpublished(), sources)
 
-def lock(name: str, wait: bool = False) -> IO[str]:
-    """Held until the file is closed or its process ends, so a kill leaves nothing to unlock."""
-    path = STATE / "locks" / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("w")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except BlockingIOError:
-        file.close()
-        raise UserError("another snakemake is running in this project. Wait for it, or stop it.") from None
-    return file
+    def adopt(self) -> None:
+        """Copy into the store what only results/ holds, so that replacing it there loses nothing."""
+        for job_id in self.folders_of:
+            if (finished := self.find(job_id)) and finished.sources:
+                # The stamp comes last, so that a kill leaves nothing that counts as done.
+                (STORE / job_id / STAMP).unlink(missing_ok=True)
+                for name, source in finished.sources.items():
+                    if source != STORE / job_id / name:
+                        duplicate(source, STORE / job_id / name)
+                finished.stamp.write(STORE / job_id)
+                self.found[job_id] = Finished(finished.stamp, {})

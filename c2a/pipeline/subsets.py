@@ -1,91 +1,94 @@
-"""Parts of a dataset's split, as the planner hands them to jobs."""
+"""Parts of a dataset's split. The functions are cached, as a grid asks the same of a dataset many times."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
-from c2a.data.copies import families, origin, thumbnail
-from c2a.data.formats.base import Format, Sample
-from c2a.data.parallel import parallel_map
-from c2a.data.splits import hold_out, shuffled
+from c2a.data.copies import copies_among
+from c2a.data.samples import Record
+from c2a.data.splits import by_group, draw, hold_out_by_class, shuffled
 from c2a.errors import UserError
-from c2a.hashing import Hashes, digest
-from c2a.job import Job
+from c2a.pipeline.fingerprints import PlannedDataset
+from c2a.pipeline.graph import Job
+from c2a.stages.specs import ChooseConfig, DatasetFiles
 
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """Some of a split's samples. With `choice`, they are the candidates from which that job picks."""
+    """Some of a split's images. With `choice`, they are the candidates from which that job picks."""
 
-    dataset: Format
+    dataset: PlannedDataset
     split: str
     label: str
-    samples: list[Sample]
-    content: dict[str, str]  # image: hash
+    records: list[Record]
     choice: Job | None = None
-    memo: dict[str, Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def hashes(self) -> list[str]:
-        return sorted({self.content[sample.image] for sample in self.samples})
+        return sorted({record.image for record in self.records})
 
     @cached_property
     def labelled(self) -> "Subset":
-        return self.where(lambda sample: bool(sample.mask))
+        return self.where(lambda record: bool(record.mask))
 
     @property
     def count(self) -> int:
-        return self.choice.settings["count"] if self.choice else len(self.samples)
+        config = self.choice and self.choice.config
+        return config.count if isinstance(config, ChooseConfig) else len(self.records)
 
-    def where(self, keep: Callable[[Sample], bool], label: str | None = None) -> "Subset":
-        samples = list(filter(keep, self.samples))
-        unchanged = len(samples) == len(self.samples) and not label
-        return self if unchanged else replace(self, samples=samples, label=label or self.label)
+    def where(self, keep: Callable[[Record], bool], label: str | None = None) -> "Subset":
+        records = list(filter(keep, self.records))
+        unchanged = len(records) == len(self.records) and not label
+        return self if unchanged else replace(self, records=records, label=label or self.label)
 
-    def once(self, question: Any, answer: Any) -> Any:
-        """Large grids ask the same of a large dataset many times."""
-        key = digest(question)
-        if key not in self.memo:
-            self.memo[key] = answer()
-        return self.memo[key]
+    def files(self, with_masks: bool) -> DatasetFiles:
+        """Copies of an image count once, with the mask of the first."""
+        dataset, samples, planned = self.dataset, {}, {}
+        dataset.present()
+        for record in self.records:
+            if record.image not in samples:
+                samples[record.image] = sample = dataset.samples[self.split][record]
+                planned[sample.image] = record.image
+                if with_masks and sample.mask and record.mask:
+                    planned[sample.mask] = record.mask
+        return DatasetFiles(
+            name=dataset.name, declared=dataset.declared, split=self.split, samples=samples, planned=planned
+        )
 
-    def at_most(self, count: int, salt: int | str = "sample") -> "Subset":
-        """Without a salt, the same images for every seed and every set of labels."""
 
-        def sample() -> Subset:
-            kept = set(shuffled(self.hashes, salt)[:count])
-            return self.where(lambda each: self.content[each.image] in kept)
+@cache
+def whole_split(dataset: PlannedDataset, split: str) -> Subset:
+    return Subset(dataset, split, split, dataset.records(split))
 
-        return self.once(["sample", count, salt], sample)
 
-    def parted(self, hashes: Hashes) -> tuple["Subset", "Subset"]:
-        """What may be trained on, and the labelled images that stand in for a missing `val`."""
+@cache
+def at_most(subset: Subset, count: int, salt: int | str = "sample") -> Subset:
+    """Without a salt, these are the same images for every seed and every set of labels."""
+    kept = set(shuffled(subset.hashes, salt)[:count])
+    return subset.where(lambda record: record.image in kept)
 
-        def glance(sample: Sample) -> str:
-            question = f"thumbnail of {self.content[sample.image]}"
-            return hashes.recall(question, lambda: thumbnail(self.dataset.image(sample)))
 
-        def part() -> tuple[Subset, Subset]:
-            labelled = self.labelled.samples
-            seen = dict(zip(labelled, parallel_map(glance, labelled), strict=True))
-            found = families(labelled, self.content, seen.__getitem__) if labelled else {}
-            if len(set(found.values())) < 2:
-                raise UserError(
-                    f"datasets.{self.dataset.name} has no `val` and fewer than two different labelled images."
-                    " Label more, so that one can be held out for the score."
-                )
-            held = hold_out(found)
-            scored = self.labelled.where(lambda sample: self.content[sample.image] in held, "held-out")
-            return self.where(lambda sample: self.content[sample.image] not in held), scored
+@cache
+def holdout_split(subset: Subset) -> tuple[Subset, Subset]:
+    """What may be trained on, and the labelled images that stand in for a missing `val`."""
+    held = hold_out_by_class(subset.labelled.records, subset.dataset.name)
+    scored = subset.labelled.where(lambda record: record.image in held, "held-out")
+    return subset.where(lambda record: record.image not in held), scored
 
-        return self.once("parted", part)
 
-    def unseen_in(self, train: "Subset") -> "Subset":
-        """Without copies of the labelled training images."""
+@cache
+def without_copies(scored: Subset, *trained: Subset) -> Subset:
+    copies = copies_among(scored.records, [record for each in trained for record in each.labelled.records])
+    return scored.where(lambda record: record.image not in copies)
 
-        def keep() -> Subset:
-            seen = {*train.labelled.hashes, *filter(None, map(origin, train.labelled.samples))}
-            return self.where(lambda sample: seen.isdisjoint([self.content[sample.image], origin(sample)]))
 
-        return self.once(["unseen", train.dataset.name], keep)
+@cache
+def random_shots(labelled: Subset, count: int, per_group: bool, seed: int, split: int | None) -> Subset:
+    names, key = [record.name for record in labelled.records], f"datasets.{labelled.dataset.name}"
+    groups = {key: names}
+    if per_group:
+        if not (pattern := labelled.dataset.fingerprint.group):
+            raise UserError(f"params.yaml: `shots_per_group` needs {key}.group, a pattern over names.")
+        groups = {f"the group '{group}' of {key}": each for group, each in by_group(names, pattern).items()}
+    drawn = {name for owner, each in groups.items() for name in draw(each, count, seed, split, owner)}
+    return labelled.where(lambda record: record.name in drawn, f"shots{len(drawn)}-seed{seed}")

@@ -77,12 +77,12 @@ def shots_chart(groups: list[Group]) -> bytes:
 def label_chart(groups: list[Group]) -> bytes:
     """The share of each class in the source, the shots and the scored set."""
     result = max((group.first for group in groups), key=lambda each: len(each.labels))
-    names, scores = result.plan["datasets"], result.scores
+    names, scores = result.run.model_dump(include={"source", "target"}), result.scores
     panels = {
         f"{names[head]}: {'shots' if head == 'target' else head}": each
         for head, each in result.labels.items()
     }
-    for name, scored in {names["target"]: scores, **result.tests}.items():
+    for name, scored in {names["target"]: scores, **result.scored_tests}.items():
         panels[f"{name}: scored"] = dict(
             zip(scored["classes"], np.sum(scored["confusion"], 1).tolist(), strict=True)
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 
 from c2a.report import charts
+from c2a.report.description import RunDescription
 from c2a.report.results import Group
 from c2a.report.tables import Table
 
@@ -18,14 +19,16 @@ def data_url(content: bytes, kind: str = "svg+xml") -> str:
 
 def detailed(groups: list[Group]) -> list[Group]:
     """Each method has its turn before any has a second."""
-    methods = [group.first.plan["method"] for group in groups]
+    methods = [group.first.run.method for group in groups]
     order = sorted(range(len(groups)), key=lambda index: methods[:index].count(methods[index]))
     return [groups[index] for index in sorted(order[:MOST_DETAILED])]
 
 
-def render(experiments: dict[str, list[Group]], tables: dict[str, list[Table]]) -> str:
+def render(
+    experiments: dict[str, list[Group]], tables: dict[str, list[Table]], runs: list[RunDescription]
+) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["data_url"] = data_url
     environment.filters["detailed"] = detailed
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
-    return template.render(experiments=experiments, charts=charts, tables=tables)
+    return template.render(experiments=experiments, charts=charts, tables=tables, runs=runs)

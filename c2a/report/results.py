@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from c2a.job import STORE
+from c2a.report.description import RunDescription, ScoredSet
 
 Curves = dict[str, list[tuple[int, float]]]
 
@@ -33,11 +33,13 @@ def spread(values: Iterable[float | None]) -> Spread | None:
 
 @dataclass
 class Result:
-    plan: dict[str, Any]  # what the planner says of the run
+    run: RunDescription
 
-    def read_scores(self, job_id: str) -> dict[str, Any]:
-        scores = json.loads((STORE / job_id / "scores.json").read_text())
-        for name, classes in self.plan["subsets"].items():
+    def read_scores(self, scored: ScoredSet) -> dict[str, Any]:
+        if not scored.folder:
+            return {"no_score": scored.why_unscored}
+        scores = json.loads((scored.folder / "scores.json").read_text())
+        for name, classes in self.run.subsets.items():
             if set(classes) <= set(scores["classes"]):
                 mean = spread(scores["iou"][scores["classes"].index(each)] for each in classes)
                 scores[f"miou_{name}"] = mean.mean if mean else 0.0
@@ -45,18 +47,20 @@ class Result:
 
     @cached_property
     def scores(self) -> dict[str, Any]:
-        return self.read_scores(self.plan["scores"])
+        return self.read_scores(self.run.scored)
 
     @cached_property
     def tests(self) -> dict[str, dict[str, Any]]:
-        return {dataset: self.read_scores(job_id) for dataset, job_id in self.plan["tests"].items()}
+        return {dataset: self.read_scores(each) for dataset, each in self.run.tests.items()}
+
+    @property
+    def scored_tests(self) -> dict[str, dict[str, Any]]:
+        return {dataset: scores for dataset, scores in self.tests.items() if "no_score" not in scores}
 
     @cached_property
     def labels(self) -> dict[str, dict[str, int]]:
         """For the source and the target, each class's pixels in what was trained on."""
-        phases = [
-            json.loads((STORE / job_id / "labels.json").read_text()) for job_id, _ in self.plan["phases"]
-        ]
+        phases = [json.loads((phase.folder / "labels.json").read_text()) for phase in self.run.phases]
         return {head: pixels for phase in phases for head, pixels in phase.items()}
 
     @property
@@ -65,29 +69,33 @@ class Result:
 
     @property
     def pictures(self) -> Path:
-        return STORE / self.plan["scores"]
+        assert self.run.scored.folder
+        return self.run.scored.folder
 
     def curves(self, kind: str) -> Curves:
         """Each series of `losses`, `clusters` or `counts`, with the phases laid end to end."""
         curves: Curves = {}
         offset = 0
-        for job_id, steps in self.plan["phases"]:
-            if (path := STORE / job_id / f"{kind}.csv").exists():
+        for phase in self.run.phases:
+            if (path := phase.folder / f"{kind}.csv").exists():
                 for row in csv.DictReader(path.read_text().splitlines()):
                     step = offset + int(float(row.pop("step")))
                     for name in filter(row.get, row):
                         curves.setdefault(name, []).append((step, float(row[name])))
-            offset += steps
+            offset += phase.steps
         return curves
 
     def metrics(self) -> dict[str, Any]:
-        def headline(scores: dict[str, Any]) -> dict[str, float]:
+        def headline(scores: dict[str, Any]) -> dict[str, Any]:
+            if "no_score" in scores:
+                return scores
             return {
                 key: round(scores[key], 3) for key in scores if key.startswith(("miou", "pixel_accuracy"))
             }
 
-        entry = {key: self.plan[key] for key in ("method", "shots", "seed")} | headline(self.scores)
-        entry["model"] = self.plan["model"]
+        entry = self.run.model_dump(include={"method", "shots", "seed"}) | headline(self.scores)
+        entry["model"] = self.run.model
+        entry |= {flag: True for flag in ("kept", "outdated") if getattr(self.run, flag)}
         if self.tests:
             entry["test"] = {dataset: headline(scores) for dataset, scores in self.tests.items()}
         return entry
@@ -105,20 +113,20 @@ class Group:
 
     @property
     def label(self) -> str:
-        plan = self.first.plan
-        axes = {axis: value for axis, value in plan["axes"].items() if axis != "shots_per_group"}
-        own = f"methods.{plan['method']}."
+        run = self.first.run
+        axes = {axis: value for axis, value in run.axes.items() if axis != "shots_per_group"}
+        own = f"methods.{run.method}."
         return ", ".join(
-            [plan["method"], *(f"{axis.removeprefix(own)} = {value}" for axis, value in axes.items())]
+            [run.method, *(f"{axis.removeprefix(own)} = {value}" for axis, value in axes.items())]
         )
 
     @property
     def shots(self) -> int:
-        return self.first.plan["shots"]
+        return self.first.run.shots
 
     @property
     def published(self) -> dict[str, Any]:
-        return self.first.plan["published"]
+        return self.first.run.published
 
     def score(self, key: str, test: str | None = None) -> Spread | None:
         return spread(
@@ -138,7 +146,7 @@ class Group:
 def group_by_experiment(results: list[Result]) -> dict[str, list[Group]]:
     experiments: dict[str, dict[str, Group]] = {}
     for result in results:
-        plan = result.plan
-        same = json.dumps([plan["method"], plan["shots"], plan["axes"]])
-        experiments.setdefault(plan["experiment"], {}).setdefault(same, Group([])).results.append(result)
+        run = result.run
+        same = json.dumps([run.method, run.shots, run.axes])
+        experiments.setdefault(run.experiment, {}).setdefault(same, Group([])).results.append(result)
     return {name: list(groups.values()) for name, groups in experiments.items()}

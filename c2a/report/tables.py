@@ -32,9 +32,9 @@ def published(key: str, test: str | None, group: Group) -> float | None:
 
 def score_table(groups: list[Group]) -> Table:
     measures: dict[str, tuple[str, str | None]] = {"mIoU": ("miou", None)}
-    for plan in (group.first.plan for group in groups):
-        measures |= {f"mIoU over {size}": (f"miou_{size}", None) for size in plan["subsets"]}
-        measures |= {f"mIoU on {test}": ("miou", test) for test in plan["tests"]}
+    for run in (group.first.run for group in groups):
+        measures |= {f"mIoU over {size}": (f"miou_{size}", None) for size in run.subsets}
+        measures |= {f"mIoU on {test}": ("miou", test) for test in run.tests}
     columns: dict[str, Column] = {"Seeds": lambda group: len(group.results)}
     for heading, (key, test) in (measures | {"Pixel accuracy": ("pixel_accuracy", None)}).items():
         columns[heading] = partial(Group.score, key=key, test=test)
@@ -89,7 +89,7 @@ def cluster_table(groups: list[Group]) -> Table | None:
     rows = []
     for group in groups:
         if measures := [
-            agreement(each.scores["clusters"]) for each in group.results if each.scores["clusters"]
+            agreement(each.scores["clusters"]) for each in group.results if each.scores.get("clusters")
         ]:
             headings = list(measures[0])
             rows.append(

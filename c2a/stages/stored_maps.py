@@ -1,35 +1,30 @@
 """Finds the maps that earlier jobs and `c2a suggest` left in the project's cache."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from c2a.config.sections import Encoding
 from c2a.data.packs import write_pack
-from c2a.hashing import digest
+from c2a.hashing import Hashes, digest
 from c2a.inference.map_cache import MapCache
 from c2a.inference.maps import Mapper
-from c2a.job import STAMP, STORE, SUGGESTED
-from c2a.models.encoders import build_encoder
+from c2a.job import HASHES, STORE, SUGGESTED
 from c2a.source import code_digest
+from c2a.stages.specs import EmbedConfig
+from c2a.stamps import verified
 
 
 class StoredMaps(MapCache):
-    def __init__(
-        self, model: dict[str, Any], precision: str, weights: str | None = None, mapper: Mapper | None = None
-    ) -> None:
-        """`model` has a weights file's hash where `weights` has its path."""
-        self.model = Encoding.model_validate(
-            {key: model[key] for key in Encoding.model_fields} | {"weights": weights}
-        )
-        self.marker = digest([model, precision, code_digest(__name__, "c2a.data.images")]) + ".encoding"
-        finished = [each for each in STORE.glob(f"*/*/{self.marker}") if each.with_name(STAMP).exists()]
-        super().__init__(
-            lambda: mapper or Mapper(build_encoder(self.model, frozen=True), precision),
-            [marker.parent for marker in (*finished, *SUGGESTED.glob(f"*/{self.marker}"))],
-        )
+    def __init__(self, config: EmbedConfig, build_mapper: Callable[[], Mapper]) -> None:
+        """Each pack of maps lies beside a file that is named after all that decides an image's map."""
+        self.config = config
+        settings = config.model_dump(mode="json", exclude={"views", "to_score"})
+        self.marker = digest([settings, code_digest(__name__, "c2a.stages.pack_images")]) + ".encoding"
+        hashes = Hashes(HASHES)
+        stored = [each for each in STORE.glob(f"*/*/{self.marker}") if verified(each.parent, hashes)]
+        markers = [*stored, *SUGGESTED.glob(f"*/{self.marker}")]
+        super().__init__(build_mapper, [each.parent for each in markers])
 
     def write(self, folder: Path, maps: Iterable[tuple[str, np.ndarray]]) -> None:
         write_pack(folder, maps)

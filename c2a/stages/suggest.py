@@ -11,27 +11,36 @@ import torch
 import torch.nn.functional as F
 
 from c2a.config.sections import Encoding
-from c2a.data.images import given_images, read_image
+from c2a.data.files import given_images, place_digest
+from c2a.data.images import read_image, slices
+from c2a.data.intensity import Intensity
 from c2a.data.parallel import parallel_map
+from c2a.data.records import intensity_of
 from c2a.data.scale import rescale
 from c2a.errors import UserError
 from c2a.hashing import digest, file_digest
+from c2a.inference.maps import Mapper
 from c2a.inference.segmenter import Segmenter
 from c2a.inference.suggest import choose
 from c2a.job import SUGGESTED
+from c2a.models.encoders import build_encoder
 from c2a.progress import log, track
+from c2a.stages.specs import EmbedConfig
 from c2a.stages.stored_maps import StoredMaps
 
 
 def suggest_files(images: Path, count: int, model: Path | None, seed: int) -> list[str]:
-    found = given_images(images)
-    paths = dict(zip(parallel_map(file_digest, found[::-1]), found[::-1], strict=True))  # copies count once
     segmenter = Segmenter(model) if model else None
+    encoding = segmenter.description.model.part(Encoding) if segmenter else Encoding()
+    known = getattr(segmenter, "intensity", Intensity()) if segmenter else None
+    found = [place for path in given_images(images) for place in slices(path, known and known.bands)]
+    intensity = known or intensity_of(found)
+    paths = dict(zip(parallel_map(place_digest, found[::-1]), found[::-1], strict=True))  # copies count once
     labelled = [name for name in segmenter.description.labelled if name in paths] if segmenter else []
     if count > len(paths) - len(labelled):
         kind = "different images that the model has no labels for" if model else "different images"
         raise UserError(f"{images} holds {len(paths) - len(labelled)} {kind}. Lower --count.")
-    cache = open_cache(segmenter)
+    cache = open_cache(segmenter, encoding, intensity)
     # In a project, the pipeline finds these maps later.
     with nullcontext(SUGGESTED) if Path("params.yaml").exists() else tempfile.TemporaryDirectory() as home:
         embed_missing(cache, paths, Path(home))
@@ -48,20 +57,23 @@ def suggest_files(images: Path, count: int, model: Path | None, seed: int) -> li
     return [paths[name] for name in chosen]
 
 
-def open_cache(segmenter: Segmenter | None) -> StoredMaps:
-    if not segmenter:
-        return StoredMaps(Encoding().model_dump(mode="json"), "auto")
-    model = segmenter.description.model
-    encoding = model.model_dump(mode="json", include=set(Encoding.model_fields))
-    if not model.frozen:  # its maps are this model's alone
-        encoding["trained"] = file_digest(segmenter.path)
-    return StoredMaps(encoding, segmenter.description.precision, mapper=segmenter.mapper)
+def open_cache(segmenter: Segmenter | None, model: Encoding, intensity: Intensity) -> StoredMaps:
+    precision = segmenter.description.precision if segmenter else "auto"
+    if segmenter and not segmenter.description.model.frozen:  # its maps are this model's alone
+        model = model.model_copy(update={"weights": file_digest(segmenter.path)})
+    config = EmbedConfig(model=model, precision=precision, intensity=intensity)
+    return StoredMaps(
+        config,
+        lambda: segmenter.mapper if segmenter else Mapper(build_encoder(model, frozen=True), precision),
+    )
 
 
 def embed_missing(cache: StoredMaps, paths: dict[str, str], home: Path) -> None:
+    config = cache.config
+
     def read(name: str) -> tuple[str, np.ndarray | None]:
         try:
-            return name, rescale(read_image(paths[name]), cache.model.short_side)
+            return name, rescale(read_image(paths[name], config.intensity), config.model.short_side)
         except UserError as error:
             log.warning(f"Passed over: {error}")
             return name, None

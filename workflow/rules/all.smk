@@ -1,36 +1,71 @@
-from c2a.pipeline.table import VERSIONED
+from functools import partial
+
+from c2a.pipeline.versioning import DVC_STAGES
 from c2a.pipeline.workflow import Pipeline
 
 pipeline = Pipeline(workflow)
 
 
-onstart:
-    pipeline.freeze()
-
-
-# Having no output, these rules always run.
+# Having no output, this rule always runs. It clears out former runs, and has DVC record the results.
 rule all:
     default_target: True
     localrule: True
     input:
-        pipeline.last(),
+        "results/report/stamp.json",
     run:
-        pipeline.publish("all")
+        pipeline.finish("all")
 
 
 # `dvc repro` calls these, and records their results itself.
-for stage in VERSIONED:
+for dvc_stage in DVC_STAGES:
 
     rule:
         name:
-            f"results_{stage}"
+            f"results_{dvc_stage}"
         localrule: True
         input:
-            pipeline.unfinished(stage),
+            partial(lambda stage, _: pipeline.stamps(stage), dvc_stage),
         params:
-            stage=stage,
+            stage=dvc_stage,
         run:
-            pipeline.publish(params.stage)
+            pipeline.finish(params.stage)
+
+
+# Every pack that an unfinished job reads.
+rule prepare:
+    localrule: True
+    input:
+        lambda _: pipeline.packs(),
+
+
+# Copies a finished job from the store to its folder under results/.
+rule publish:
+    localrule: True
+    priority: 3
+    threads: 0
+    input:
+        pipeline.sources,
+    output:
+        update("results/{folder}/stamp.json"),
+    wildcard_constraints:
+        folder=pipeline.folder_pattern,
+    run:
+        pipeline.publish(wildcards.folder)
+
+
+# Makes each file of such a folder a target, which a user's rule can name as its input.
+rule result:
+    localrule: True
+    priority: 3
+    threads: 0
+    input:
+        pipeline.stamp_of,
+    output:
+        update("results/{file}"),
+    wildcard_constraints:
+        file=pipeline.file_pattern,
+    run:
+        pass
 
 
 include: "stages.smk"

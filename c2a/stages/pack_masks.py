@@ -1,4 +1,4 @@
-"""`prepare`: a pack of images or of masks."""
+"""`pack_masks`: class indices, at training scale or at the masks' own size."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,44 +6,38 @@ from typing import Any
 
 import numpy as np
 
-from c2a.data.formats.base import Format, KnownMisfit, Labels, Sample
+from c2a.data.formats.base import Format, KnownMisfit, Labels
 from c2a.data.masks import Strays, count_labels
-from c2a.data.packs import Pack, write_pack
+from c2a.data.packs import write_pack
 from c2a.data.parallel import parallel_map
+from c2a.data.samples import Sample
 from c2a.data.scale import rescale
 from c2a.errors import UserError
-from c2a.hashing import Hashes
-from c2a.job import STATE, Job
 from c2a.progress import log, track
-from c2a.stages.originals import originals
+from c2a.stages.packing import open_samples, refuse_changed_files
+from c2a.stages.specs import PackInputs, PackMasksConfig, Runtime
 
-Arrays = Iterator[tuple[str, np.ndarray]]
 
-
-def run(job: Job, folder: Path) -> None:
-    dataset, samples = originals(job)
-    if "choice" in job.parents:
-        samples = {name: samples[name] for name in Pack(job.parent("choice")).notes["images"]}
+def run(config: PackMasksConfig, inputs: PackInputs, runtime: Runtime, out: Path) -> None:
+    assert runtime.files
+    dataset, samples = open_samples(runtime.files, inputs)
+    if dataset.mask_key != config.mask_key:
+        raise UserError(
+            f"the classes of {dataset.name} changed after this run was planned. Run snakemake again."
+        )
     notes: dict[str, Any] = {}
-    arrays = masks(job, dataset, samples, notes) if "masks" in job.settings else images(job, dataset, samples)
-    write_pack(folder, track(arrays, job.local["title"], len(samples)), lambda: notes)
-    planned = job.local["content"]
-    for place, found in dataset.digests(planned, Hashes(STATE / "hashes.json")).items():
-        if found != planned[place]:
-            raise UserError(f"{place} changed after this run was planned. Run snakemake again.")
+    arrays = masks(config, dataset, runtime.files.split, samples, notes)
+    write_pack(out, track(arrays, runtime.title, len(samples)), lambda: notes)
+    refuse_changed_files(dataset, runtime.files)
 
 
-def images(job: Job, dataset: Format, samples: dict[str, Sample]) -> Arrays:
-    return parallel_map(
-        lambda name: (name, rescale(dataset.image(samples[name]), job.settings["short_side"])), samples
-    )
-
-
-def masks(job: Job, dataset: Format, samples: dict[str, Sample], notes: dict[str, Any]) -> Arrays:
-    """Describes the masks in `notes` once they have all gone by."""
+def masks(
+    config: PackMasksConfig, dataset: Format, split: str, samples: dict[str, Sample], notes: dict[str, Any]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Describes the masks in `notes` after the last one."""
     strays, pixels, largest_side = Strays(), np.zeros(len(dataset.classes), np.int64), 0
     for found, (name, sample) in zip(
-        parallel_map(lambda sample: read_labels(job, dataset, sample), samples.values()),
+        parallel_map(lambda sample: read_labels(config, dataset, sample), samples.values()),
         samples.items(),
         strict=True,
     ):
@@ -54,7 +48,7 @@ def masks(job: Job, dataset: Format, samples: dict[str, Sample], notes: dict[str
             largest_side = max(largest_side, min(shape))
             yield name, labels
     if strays.too_many:
-        refuse_if_split_is_faulty(dataset, job.local["split"])
+        refuse_if_split_is_faulty(dataset, split)
     if not pixels.any():
         raise UserError(
             f"no pixel in {len(samples)} masks such as {sample.mask} belongs to a class."
@@ -64,14 +58,16 @@ def masks(job: Job, dataset: Format, samples: dict[str, Sample], notes: dict[str
     notes.update(pixels=pixels.tolist(), names=names, largest_side=largest_side)
 
 
-def read_labels(job: Job, dataset: Format, sample: Sample) -> tuple[Labels, tuple[int, ...]] | None:
+def read_labels(
+    config: PackMasksConfig, dataset: Format, sample: Sample
+) -> tuple[Labels, tuple[int, ...]] | None:
     """The labels as they are packed, and their size in the file."""
     try:
         labels, strays = dataset.labels(sample)
     except KnownMisfit:
         log.warning(f"Left out, as its mask is of another size: {sample.image}")
         return None
-    short_side, positions = job.settings["short_side"], job.settings["positions"]
+    short_side, positions = config.short_side, config.positions
     packed = rescale(labels, short_side) if short_side else labels
     if positions != sorted(positions):
         packed = np.array([*positions, *range(len(positions), 256)], np.uint8)[packed]

@@ -1,0 +1,102 @@
+"""`c2a evaluate`: any model file's scores on a dataset of params.yaml."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from c2a.config.datasets import Dataset
+from c2a.data.copies import copies_among
+from c2a.data.formats.base import Format, KnownMisfit, open_dataset
+from c2a.data.images import PLAIN
+from c2a.data.masks import Strays
+from c2a.data.records import read_records
+from c2a.data.samples import Record, Sample
+from c2a.errors import UserError, likely_fix
+from c2a.hashing import Hashes
+from c2a.inference.metrics import confusion, scores
+from c2a.inference.segmenter import Segmenter
+from c2a.job import HASHES
+from c2a.progress import log, track
+
+
+def learned_records(labelled: set[str], datasets: dict[str, Dataset], hashes: Hashes) -> Iterator[Record]:
+    """The model's shots. Where their files are at hand, copies that were saved again can be found too."""
+    yield from (Record(content, content, None) for content in labelled)
+    for name, declared in datasets.items():
+        with suppress(UserError, OSError):
+            if not (dataset := open_dataset(name, declared)).has_official_splits:
+                yield from (
+                    each for each in read_records(dataset, "train", hashes).values() if each.image in labelled
+                )
+
+
+def unseen_samples(dataset: Format, learned: list[Record], hashes: Hashes) -> list[Sample]:
+    split = dataset.splits[-1]
+    labelled = {sample: each for sample, each in read_records(dataset, split, hashes).items() if each.mask}
+    if not labelled:
+        raise UserError(f"datasets.{dataset.name}: no image of `{split}` has a mask. Label some.")
+    copies = copies_among(list(labelled.values()), learned)
+    unseen = {each.image: sample for sample, each in reversed(labelled.items()) if each.image not in copies}
+    if not unseen:
+        raise UserError(
+            f"every labelled image of {dataset.name}'s {split} is a copy of a training image, so there is no"
+            " score. Give the dataset a `val` of other images."
+        )
+    if copies:
+        log.info(f"Left out as copies of the model's training images: {len(copies)}.")
+    return sorted(unseen.values())
+
+
+def score_model(model: Path, name: str, datasets: dict[str, Dataset]) -> str:
+    if name not in datasets:
+        raise UserError(f"params.yaml has no dataset '{name}'. {likely_fix(name, datasets)}")
+    segmenter, dataset, hashes = Segmenter(model), open_dataset(name, datasets[name]), Hashes(HASHES)
+    classes = segmenter.classes
+    if unknown := [each for each in dataset.classes if each not in classes]:
+        raise UserError(
+            f"{model} knows {', '.join(classes)}, but datasets.{name} also has {', '.join(unknown)}."
+            " Rename those in its `classes`, or move their values to `ignore`."
+        )
+    learned = list(learned_records(set(segmenter.description.labelled), datasets, hashes))
+    samples, intensity = (
+        unseen_samples(dataset, learned, hashes),
+        dataset.scored_intensity(getattr(segmenter, "intensity", PLAIN)),
+    )
+    positions = np.array(
+        [*map(classes.index, dataset.classes), *[255] * (256 - len(dataset.classes))], np.uint8
+    )
+    matrix, strays = np.zeros((len(classes), len(classes)), np.int64), Strays()
+    for sample in track(samples, "Scoring", len(samples)):
+        with suppress(KnownMisfit):
+            truth, counts = dataset.labels(sample)
+            strays.add(str(sample.mask), truth.size, counts)
+            matrix += confusion(
+                positions[truth], segmenter.predict(dataset.image(sample, intensity)), len(classes)
+            )
+    if strays.too_many:
+        raise strays.fault(name)
+    return score_table(matrix, classes, f"{len(samples)} images of {name}'s {dataset.splits[-1]}")
+
+
+def score_table(matrix: np.ndarray, classes: list[str], scored: str) -> str:
+    found, hits, true, predicted = scores(matrix), np.diag(matrix), matrix.sum(1), matrix.sum(0)
+    fractions = {
+        "IoU": (hits, true + predicted - hits),
+        "Dice": (2 * hits, true + predicted),
+        "Precision": (hits, predicted),
+        "Recall": (hits, true),
+    }
+    width = max(map(len, [*classes, "Class"]))
+    lines = [f"mIoU {found['miou']:.2f}, pixel accuracy {found['pixel_accuracy']:.2f}, on {scored}"]
+    if unscored := [name for name, pixels in zip(classes, true, strict=True) if not pixels]:
+        lines.append(f"No scored image shows {', '.join(unscored)}.")
+    lines.append("Class".ljust(width) + "".join(f"{heading:>11}" for heading in fractions))
+    for index, name in enumerate(classes):
+        values = (
+            f"{100 * top[index] / bottom[index]:.2f}" if bottom[index] else "-"
+            for top, bottom in fractions.values()
+        )
+        lines.append(name.ljust(width) + "".join(f"{value:>11}" for value in values))
+    return "\n".join(lines)
