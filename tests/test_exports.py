@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 from pathlib import Path
 
 import numpy as np
@@ -17,18 +16,8 @@ from c2a.config.params import read_datasets
 from c2a.data.formats.base import open_dataset
 from c2a.data.masks import VOID
 from c2a.errors import UserError
+from tests.exports import CLASSES, RGB, SIZE, TRUTH, write
 from tests.projects import noise, save
-
-SIZE = (30, 40)
-TRUTH = np.zeros(SIZE, np.uint8)
-TRUTH[5:25, 4:30], TRUTH[10:15, 10:20] = 1, 2
-CLASSES = ["background", "leaf", "spot"]
-RGB = np.array([[0, 0, 0], [0, 200, 0], [250, 50, 83]], np.uint8)
-
-
-def write(path, content):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
 
 
 def coco(file_names, spot="polygon", ids=(3, 7)):

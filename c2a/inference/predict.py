@@ -44,7 +44,11 @@ def is_large(source: Source) -> bool:
 
 def completed(segmenter: Any) -> Any:
     """Until the Segmenter has these itself."""
-    for name, value in {"intensity": PLAIN, "background": None, "predict_rgb": segmenter.predict}.items():
+    for name, value in {
+        "intensity": PLAIN,
+        "background": None,
+        "predict_rgb": getattr(segmenter, "predict", None),
+    }.items():
         if not hasattr(segmenter, name):
             setattr(segmenter, name, value)
     return segmenter

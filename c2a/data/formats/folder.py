@@ -105,4 +105,10 @@ class Reader(Format):
             for name in orphans
             if not loosely.owners(name)  # the suffix has chosen another mask of its image
         ]
-        return [Sample(name, path, paired.get(name)) for name, path in sorted(images.items())], faults
+
+        def is_other_mask(name: str) -> bool:
+            owner, kind = next(iter(loosely.owners(name)), name), Path(name).suffix
+            return name not in paired and Path(owner).suffix != kind == Path(paired[owner]).suffix
+
+        names_kept = sorted(name for name in images if not is_other_mask(name))
+        return [Sample(name, images[name], paired.get(name)) for name in names_kept], faults
