@@ -223,7 +223,7 @@ def test_colours_may_be_painted_over_the_image(copy):
 def test_a_rare_colour_is_a_class_and_blends_and_specks_are_not():
     mask = np.array(Image.fromarray(RGB[TRUTH]).resize((600, 450), Image.Resampling.NEAREST))
     mask = cv2.blur(mask, (3, 3))
-    mask[3:6, 3:7], mask[440, 9] = (0, 0, 255), (9, 9, 9)
+    mask[3:6, 3:7], mask[440, 9], mask[0, :50] = (0, 0, 255), (9, 9, 9), (7, 0, 7)
     with_mask(mask)
     dataset = found()
     assert sorted(dataset.colours) == ["#000000", "#0000FF", "#00C800", "#FA3253"]

@@ -36,7 +36,7 @@ def test_cvats_importer_reads_the_archive(classes):
     items = run_tool(
         """
 import datumaro as dm
-dataset = dm.Dataset.import_from("voc", "voc")
+dataset = dm.Dataset.import_from("voc", "voc_segmentation")
 names = dataset.categories()[dm.AnnotationType.label]
 result = {
     item.id: {names[mask.label].name: mask.image.tolist() for mask in item.annotations}

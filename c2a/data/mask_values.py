@@ -51,6 +51,7 @@ def census(dataset: Format, by_colour: bool, sample: Sample) -> Census:
         pixels = tally(codes := np.where(shown & ~np.isin(codes, paint), BLANK, codes))
     common = Counter({code: count for code, count in pixels.items() if count > COMMON * codes.size})
     rare = ~np.isin(codes, list(common))
+    rare[[0, -1]] = rare[:, [0, -1]] = False  # tools leave lines along the border
     values, neighbours = codes[rare], equal_neighbours(codes, rare)
     lines, areas = (tally(values[neighbours >= least]) + common for least in (2, 6))
     return Census(pixels, tally(values[blended(mask.values, rare)]), lines, areas)
@@ -137,6 +138,8 @@ def propose_classes(dataset: Format) -> Proposal:
             f"{name} is the value {values[0]}: {sum(shares.get(each, 0) for each in values):.1%} of the"
             " pixels."
         )
+    if (rest := 1 - sum(shares.values())) > 1e-9:
+        notes.append(f"{rest:.3%} of the pixels are specks or soft edges in other values, and are ignored.")
     notes += [f"{value} is taken to mean unlabelled." for value in ignore]
     notes += ["Rename the classes, and move any value that means unlabelled to `ignore`."] * bool(new)
     return Proposal(
