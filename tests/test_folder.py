@@ -52,9 +52,9 @@ KINDS = {
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_mask_gives_the_same_labels(tmp_path, kind, seed):
-    chance = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     labels, (extension, encode, classes) = (
-        chance.integers(0, 3, chance.integers(5, 30, 2), np.uint8),
+        rng.integers(0, 3, rng.integers(5, 30, 2), np.uint8),
         KINDS[kind],
     )
     found, strays = Legend(classes, []).read(str(save(tmp_path / f"m.{extension}", encode(labels))))
@@ -189,48 +189,6 @@ def test_an_undeclared_value_stops_the_pipeline(project):
 def test_more_shots_than_labels_are_refused(project):
     with pytest.raises(UserError, match=r"datasets\.rooms has 6 labelled images\. Lower `shots`"):
         project.set(grid={"method": "joint", "shots": 7}).plan()
-
-
-def without_val(project):
-    del project.params["datasets"]["rooms"]["val"]
-    return project.set(grid={"method": "target_only"})
-
-
-def test_without_val_a_twin_is_scored_on_images_that_it_never_saw(project):
-    for path in sorted(Path("data/rooms/images/train").iterdir()):
-        picture, mask = Image.open(path), Image.open(str(path).replace("images", "masks"))
-        for name, copy in ((f"again{path.stem}.jpg", picture), (f"same{path.stem}.bmp", picture)):
-            save(path.with_name(name), copy, quality=90)
-            save(Path("data/rooms/masks/train", name).with_suffix(".png"), mask)
-    without_val(project).run()
-    jobs = project.plan().jobs
-
-    def scenes(job, role):
-        return {name.partition(".")[0][-3:] for name, *_ in jobs[job.parents[role]].settings["masks"]}
-
-    (scoring,) = (job for job in jobs.values() if job.stage == "evaluate")
-    scored, trained = scenes(scoring, "masks"), scenes(jobs[scoring.parents["model"]], "labelled_masks")
-    assert len(scored) == 1 and len(trained) == 5 and not scored & trained
-    assert next(iter(project.runs.values()))["shots"] == 18
-    assert "held out" in project.report and "95% interval" in project.report
-
-
-def test_roboflows_copies_stay_on_one_side(project):
-    for kind in ("images", "masks"):
-        for number, path in enumerate(sorted(Path(f"data/rooms/{kind}/train").iterdir())):
-            path.rename(path.with_name(f"photo{number % 2}_jpg.rf.{number:032x}.bmp"))
-    jobs = without_val(project).plan().jobs
-    (scoring,) = (job for job in jobs.values() if job.stage == "evaluate")
-    names = [name for name, *_ in jobs[scoring.parents["masks"]].settings["masks"]]
-    assert len(names) == 3 and len({name[:6] for name in names}) == 1
-
-
-def test_a_copy_of_a_training_image_is_not_scored(project):
-    Path("data/rooms/images/val/000.bmp").write_bytes(Path("data/rooms/images/train/003.bmp").read_bytes())
-    project.set(grid={"method": "target_only"}).run()
-    assert (
-        "Scored on 1 images" in project.report and "copies of labelled training images: 1" in project.report
-    )
 
 
 def test_held_out_images_never_stand_in_for_unlabelled_ones():

@@ -35,6 +35,8 @@ WHITE = (TRUTH > 0) * np.uint8(255)
         ("original_images/{}.jpg", "label_images_semantic/{}.png"),
         ("crack_segmentation/before/{}.jpg", "crack_segmentation/after/{}.png"),
         ("{}.jpg", "{}.png"),
+        ("images/a_img_{}.jpg", "masks/a_mask_{}.png"),
+        ("leftImg8bit/{}_leftImg8bit.png", "gtFine/{}_gtFine_labelIds.png"),
         ("{}.jpg", "{}_lab.png"),
         ("case{0}/im{0}.tif", "case{0}/im{0}_mask.tif"),
         ("case{}/image.png", "case{}/label.png"),
@@ -112,6 +114,7 @@ def test_someone_with_labels_is_not_told_to_label(other):
             TRUTH,
         ),
         ("class_dict.csv", "name,r,g,b\nbackground,0,0,0\nleaf, 0, 200, 0\nspot,250,50,83\n", RGB[TRUTH]),
+        ("label_colors.txt", "0 0 0 background\n0 200 0\tleaf\n250 50 83 spot", RGB[TRUTH]),
         ("class_names.txt", "_background_\r\nleaf\r\nspot", TRUTH),
     ],
 )
@@ -218,6 +221,12 @@ def test_colours_may_be_painted_over_the_image(copy):
     image = noise(*SIZE) if copy == "colour" else noise(*SIZE)[..., :1].repeat(3, 2) // 2
     with_mask(np.where(TRUTH[..., None], RGB[TRUTH], image * (1 + ("contrast" in copy))), image=image)
     assert_truth(found())
+
+
+def test_many_grey_classes_over_a_grey_image_are_no_copy_of_it():
+    labels = np.arange(40, dtype=np.uint8)[None].repeat(30, 0).repeat(3, 1)
+    with_mask(np.dstack([labels] * 3), image=noise(30, 120)[..., 0])
+    assert_truth(found(), truth=labels)
 
 
 def test_a_rare_colour_is_a_class_and_blends_and_specks_are_not():

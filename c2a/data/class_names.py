@@ -46,6 +46,12 @@ def read_table(path: str | Path) -> Names:
     return merged(pairs)
 
 
+def read_colour_list(path: str | Path) -> Names:
+    """CVAT's label_colors.txt."""
+    matches = (re.fullmatch(r"(\d+)\s+(\d+)\s+(\d+)\s+(.+)", line) for line in lines_of(path))
+    return merged([(match[4], colour(*match.group(1, 2, 3))) for match in matches if match])
+
+
 def merged(pairs: list[tuple[str, int | str]]) -> Names:
     names: Names = {}
     for name, value in dict.fromkeys(pairs):
@@ -57,6 +63,7 @@ READERS = {
     "_classes.csv": read_table,
     "class_dict.csv": read_table,
     "class_names.txt": read_name_list,
+    "label_colors.txt": read_colour_list,
     "labelmap.txt": read_label_map,
 }
 

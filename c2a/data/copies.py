@@ -2,12 +2,12 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from PIL import Image
 
-from c2a.data.samples import Record, Sample
+from c2a.data.samples import Record
 
 SIDE = 16
 TOLERANCE = 0.04  # of a thumbnail's own contrast
@@ -20,7 +20,7 @@ def thumbnail(image: np.ndarray) -> str:
     return base64.b64encode(small.tobytes()).decode()
 
 
-def origin(record: Record | Sample) -> str | None:
+def origin(record: Record) -> str | None:
     match = re.fullmatch(r"(?:.*/)?(.+)\.rf\.\w+(\.\w+)?", record.name)
     return match[1] if match else None
 
@@ -69,32 +69,3 @@ def copy_groups(records: Sequence[Record], whole_stacks: bool = False) -> list[l
     for record, label in zip(records, labels, strict=True):
         groups[label].append(record)
     return groups
-
-
-def families(
-    samples: Sequence[Sample], content: dict[str, str], glance: Callable[[Sample], str]
-) -> dict[str, str]:
-    """For each content hash, the lowest hash among its copies."""
-    first = {content[sample.image]: sample for sample in samples}
-    hashes, family = sorted(first), {name: name for name in first}
-
-    def head(name: str) -> str:
-        while family[name] != name:
-            name = family[name]
-        return name
-
-    def join(*names: str) -> None:
-        heads = set(map(head, names))
-        family.update(dict.fromkeys(heads, min(heads)))
-
-    origins: dict[str, str] = {}
-    for sample in samples:
-        if source := origin(sample):
-            join(content[sample.image], origins.setdefault(source, content[sample.image]))
-    small = np.array([list(base64.b64decode(glance(first[name]))) for name in hashes], np.float32)
-    squares, reach = np.square(small - 128).sum(1), (TOLERANCE * SIDE) ** 2 * small.var(1)
-    small -= 128
-    for index, name in enumerate(hashes):
-        distances = squares[:index] + squares[index] - 2 * small[:index] @ small[index]
-        join(name, *(hashes[other] for other in np.flatnonzero(distances < reach[index])))
-    return {name: head(name) for name in hashes}

@@ -1,6 +1,8 @@
 """`c2a init --from`: a dataset's declaration, worked out from its files."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,20 @@ def propose(kind: str, root: Path, labels: str | None) -> Proposal:
     return Proposal({"format": kind, "root": str(root), **keys}, notes)
 
 
+@contextmanager
+def naming_the_way_out() -> Iterator[None]:
+    """A remedy may be a key of params.yaml, which is not written yet."""
+    try:
+        yield
+    except UserError as error:
+        if "datasets.mine" not in str(error):
+            raise
+        raise UserError(
+            f"{error} To set a key, run `c2a init` without --from and declare the dataset in params.yaml."
+        ) from None
+
+
+@naming_the_way_out()
 def discover(
     given: Path, kind: str | None = None, labels: str | None = None
 ) -> tuple[dict[str, Any], list[str]]:

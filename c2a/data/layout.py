@@ -19,6 +19,7 @@ from c2a.data.files import (
     matching_folders,
     split_of,
     without_predictions,
+    words,
 )
 from c2a.data.images import slices
 from c2a.data.mask_files import read_mask_file
@@ -28,12 +29,13 @@ from c2a.data.signatures import is_unedited
 from c2a.errors import UserError
 
 LOOKED_AT = 3
+PREVIEW_WORDS = {"visualization", "visualizations", "viz", "overlay", "overlays", "preview", "previews"}
 # Of labels that c2a cannot read, or cannot place.
 OTHER_LABELS = ".json .xml .txt .csv .geojson .npy .npz .mat .nii .gz .nrrd .mha .h5 .roi .zip .shp .psd .xcf"
 
 
 class Pair(NamedTuple):
-    """Paths from the root. `suffix` is what the mask's name adds, if it starts with the image's."""
+    """Paths from the root. `suffix` is what the mask's name adds to the image's, if that can be said."""
 
     image: Path
     mask: Path
@@ -123,16 +125,21 @@ def pair_up(root: Path, images: list[Path], masks: list[Path]) -> list[Pair]:
                 f" {', '.join([str(image.parent), *folders])}."
                 " Run `c2a init` without --from, and name the right one under `train` in params.yaml."
             )
-        suffix = mask.stem.removeprefix(image.stem) if mask.stem.startswith(image.stem) else None
-        suffix = "" if mask.stem == image.name else suffix
-        pairs.append(
-            Pair(
-                image,
-                mask,
-                mask.suffix if suffix == "" and image.with_suffix(mask.suffix) == mask else suffix,
-            )
-        )
+        pairs.append(Pair(image, mask, added_suffix(image, mask)))
     return pairs
+
+
+def added_suffix(image: Path, mask: Path) -> str | None:
+    if mask.stem in (image.stem, image.name):
+        return mask.suffix if image.with_suffix(mask.suffix) == mask else ""
+    if mask.stem.startswith(image.stem):
+        return mask.stem.removeprefix(image.stem)
+    ends = (
+        end for end in suffixes_of(mask.stem) if image.stem.startswith(mask.stem.removesuffix(end) + end[0])
+    )
+    return next(
+        (end for end in ends if plain_name(f"{mask.stem.removesuffix(end)}.") == plain_name(image.name)), None
+    )
 
 
 def link_of(pair: Pair, pinned: set[Path]) -> Link:
@@ -241,6 +248,7 @@ def find_layout(root: Path, labels: str | None) -> Layout:
         path for path in predicted if is_unedited(Path(path)) or (is_signed(path) and path.endswith(".jpg"))
     }
     files = [Path(path).relative_to(root) for path in sorted(photos.union(predicted) - drafts)]
+    files = [file for file in files if not PREVIEW_WORDS.intersection(words(str(file.parent)))] or files
     if not (found := find_pairs(root, files)):
         raise no_labels(root, files, len(drafts))
     wanted = f"/{str(labels).strip('/')}/"
@@ -290,4 +298,7 @@ def declare_suffix(root: Path, pairs: list[Pair], is_chosen: bool) -> dict[str, 
         )
     suffix = suffixes.most_common(1)[0][0]
     is_usual = suffixes.keys() <= {None, "", *USUAL_SUFFIXES}
-    return {"mask_suffix": suffix} if suffix and (is_chosen or not is_usual) else {}
+    fits_all = len(suffixes) == 1 or not all(
+        ImageNames([each.image.name], None).owners(each.mask.name) for each in pairs
+    )
+    return {"mask_suffix": suffix} if suffix and fits_all and (is_chosen or not is_usual) else {}

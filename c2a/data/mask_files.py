@@ -38,7 +38,10 @@ class MaskFile(NamedTuple):
             return None
         shown = (abs(np.atleast_3d(self.values).astype(np.int16) - image) <= DECODERS_DIFFER).all(2)
         if shown.mean() < 0.2 and self.values.ndim == 3 and not np.ptp(image, axis=2).any():
-            return np.ptp(self.values, axis=2) == 0  # a grey image's copy, with another contrast
+            is_grey = np.ptp(self.values, axis=2) == 0  # perhaps a copy with another contrast
+            own, original = self.values[is_grey, 0], image[is_grey, 0]
+            if own.size and np.ptp(own) and np.ptp(original) and np.corrcoef(own, original)[0, 1] > 0.8:
+                return is_grey
         return shown
 
 
@@ -48,7 +51,7 @@ def read_mask_file(place: str, by_colour: bool = False, white: int = 255) -> Mas
         with naming_faults(place):
             return from_tiff(read_tiff(place, layout), layout, place)
     with opened(place) as mask:
-        is_lossy = mask.format in ("JPEG", "MPO")
+        is_lossy = mask.format in ("JPEG", "MPO") or bool(layout and layout.is_lossy)
         if has_deep_channels(mask):
             raise UserError(f"{place} has several 16-bit channels. Save it with one channel, or with 8 bits.")
         mask.load()
@@ -78,7 +81,7 @@ def from_tiff(values: np.ndarray, layout: Layout, place: str) -> MaskFile:
     # A stack of three label slices is easily saved as the planes of one colour image.
     is_planes = layout.page_axes == "CSYX" and values.max() < JPEG_TINT and np.ptp(values, axis=2).any()
     if values.shape[2] >= 3 and values.dtype == np.uint8 and is_one_page and not is_planes:
-        return MaskFile(values[..., :3], clear)
+        return MaskFile(values[..., :3], clear, layout.is_lossy)
     if values.shape[2] > 1:
         raise UserError(
             f"{place} has {values.shape[2]} channels. Save it with one. If they are a stack's slices,"
@@ -89,7 +92,7 @@ def from_tiff(values: np.ndarray, layout: Layout, place: str) -> MaskFile:
     if is_odd:  # no data is no label, and such a value could not be listed in `ignore`
         clear = (numbers == layout.no_data) | np.isnan(numbers)
         numbers = np.where(clear, np.int32(-1), numbers)
-    return MaskFile(whole_numbers(numbers), clear if not is_odd else None)
+    return MaskFile(whole_numbers(numbers), clear if not is_odd else None, layout.is_lossy)
 
 
 def whole_numbers(values: np.ndarray) -> np.ndarray:

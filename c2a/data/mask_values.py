@@ -44,8 +44,9 @@ def census(dataset: Format, by_colour: bool, sample: Sample) -> Census:
     codes = codes_of(mask.values).astype(np.int32)
     if mask.clear is not None:
         codes[mask.clear] = BLANK
-    shown = mask.shows(dataset.image(sample)) if len(pixels := tally(codes)) > PHOTO_VALUES else None
-    if shown is not None and len(tally(codes[shown])) > PHOTO_VALUES:
+    pixels, many = tally(codes), MANY_VALUES if mask.values.ndim == 3 else PHOTO_VALUES
+    shown = mask.shows(dataset.image(sample)) if len(pixels) > many else None
+    if shown is not None and shown.mean() > 0.1 and len(tally(codes[shown])) > many:
         # Paint that happens to match the image in places is still paint.
         paint = [code for code, count in tally(codes[~shown]).items() if 2 * count > pixels[code]]
         pixels = tally(codes := np.where(shown & ~np.isin(codes, paint), BLANK, codes))

@@ -32,6 +32,7 @@ def has_mask_word(name: str) -> bool:
 def plain_name(name: str) -> str:
     """Alike for image_01.jpg and mask_01.png, and for 21_training.tif and 21_manual1.gif."""
     folder, file = os.path.split(os.path.splitext(name)[0])
+    file = re.sub("_leftImg8bit|_gtFine_[A-Za-z]+", "", file)  # other datasets borrow Cityscapes' names
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=manual)\d\b", " ", file).lower()
     kept = (
         word

@@ -48,13 +48,6 @@ def by_group(names: list[str], expression: str) -> dict[str, list[str]]:
     return groups
 
 
-def hold_out(families: dict[str, str]) -> set[str]:
-    """A fifth of the images, each with all its copies."""
-    heads = shuffled(set(families.values()), "held out")
-    held = set(heads[: max(1, round(HELD_OUT_SHARE * len(heads)))])
-    return {name for name, head in families.items() if head in held}
-
-
 def hold_out_by_class(labelled: Sequence[Record], dataset_name: str) -> set[str]:
     """About a fifth of the images, each with its copies, so that every class is on both sides if it can be.
 

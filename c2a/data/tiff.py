@@ -11,6 +11,7 @@ BAND_AXES = "CSE"  # tifffile's letters for channels, samples and wavelengths
 MAX_BANDS_AS_PAGES = 16  # where the file does not say that they are bands
 ORIENTATION, NO_DATA = 274, 42113  # tags
 GREY, RGB = 1, 2  # photometric interpretations
+JPEG = (6, 7)  # kinds of compression
 ALPHA = (1, 2)  # kinds of extra sample
 
 
@@ -21,6 +22,7 @@ class Layout(NamedTuple):
     size: tuple[int, int]  # upright
     bands: int
     has_alpha: bool
+    is_lossy: bool
     is_described: bool  # the file says that its slices are depths or times
     is_picture: bool  # a palette, CMYK or the like, whose values are no intensities
     orientation: int
@@ -86,6 +88,7 @@ def layout_of(file: Any) -> Layout:
         (shape["X"], shape["Y"]) if orientation > 4 else (shape["Y"], shape["X"]),
         shape["C"] * shape.get("S", 1),
         has_alpha and shape["C"] == 1 and shape["S"] == (4 if page.photometric == RGB else 2),
+        page.compression in JPEG,
         bool(set(first.axes) & set("ZT")),
         not is_plain and page.bitspersample <= 8 and per_slice == 1,
         orientation,

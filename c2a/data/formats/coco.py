@@ -64,18 +64,18 @@ class Reader(Listed):
 
     def read_file(self, path: Path, split: str | None) -> Iterator[Drawing]:
         document = read_json(path)
-        names = {category["id"]: str(category["name"]).strip() for category in document["categories"]}
+        names = {str(category["id"]): str(category["name"]).strip() for category in document["categories"]}
         # Label Studio shows a photo upright, but multiplies by the size at which it is stored.
         in_shares = "Label Studio" in str(document.get("info"))
-        annotations: dict[Any, list] = {image["id"]: [] for image in document["images"]}
+        annotations: dict[str, list] = {str(image["id"]): [] for image in document["images"]}
         for each in document.get("annotations") or []:
-            annotations[each["image_id"]].append(each)
+            annotations[str(each["image_id"])].append(each)
         subset = path.stem.partition("_")[2]  # CVAT keeps instances_x.json's images in images/x
         for image in document["images"]:
             size = (int(image["height"]), int(image["width"])) if image.get("height") else None
             shapes = [
-                shape_of(each, names[each["category_id"]], size if in_shares else None)
-                for each in annotations[image["id"]]
+                shape_of(each, names[str(each["category_id"])], size if in_shares else None)
+                for each in annotations[str(image["id"])]
             ]
             found = self.index.locate(image["file_name"], path, subset)
             stated = None if in_shares else size
@@ -85,7 +85,13 @@ class Reader(Listed):
         if shape.kind == "polygon":
             outlines, stated = shape.data
             stretch = np.divide(size, stated or size)[::-1]
-            return polygons([read_points(outline) * stretch for outline in outlines], size)
+            points = [read_points(outline) * stretch for outline in outlines]
+            is_stroke = len(points) == 1 and len(points[0]) < 3
+            return (
+                outlined("line", points[0], size, self.declared.line_width)
+                if is_stroke
+                else polygons(points, size)
+            )
         if shape.kind == "points":
             return outlined("points", read_points(shape.data), size, self.declared.line_width)
         if shape.kind == "box":
@@ -93,9 +99,9 @@ class Reader(Listed):
                 [turned(box_corners(*read_points(shape.data[0] or []).ravel()), float(shape.data[1] or 0))],
                 size,
             )
-        if tuple(shape.data["size"]) != size:
-            raise ValueError("its mask is not of its image's size")
         is_plain = isinstance(shape.data["counts"], list)
+        if tuple(shape.data["size"]) != size or (is_plain and sum(shape.data["counts"]) != size[0] * size[1]):
+            raise ValueError("its mask is not of its image's size")
         return placed(
             decoded(run_lengths.frPyObjects(shape.data, *size) if is_plain else shape.data), 0, 0, size
         )

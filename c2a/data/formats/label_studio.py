@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -114,9 +115,13 @@ class Reader(Listed):
         marks = ('"original_width"', '"/data/', '"annotation_id"', '"completed_by"', '"data"')
         if not any(mentions(path, mark) for mark in marks) or mentions(path, '"categories"', '"images"'):
             return False
-        return mentions(path, '"original_width"') or any(
-            "data" in task or "annotation_id" in task for task in tasks_in(read_json(path))
-        )
+        if mentions(path, '"original_width"') and (
+            mentions(path, '"result"') or mentions(path, '"annotation_id"')
+        ):
+            return True
+        with suppress(UserError):  # another program's file may be broken
+            return any("data" in task or "annotation_id" in task for task in tasks_in(read_json(path)))
+        return False
 
     @classmethod
     def recognise(cls, folder: Path, files: list[str]) -> Path | None:

@@ -12,6 +12,7 @@ from c2a.config.base import as_list
 from c2a.config.yaml_file import read_yaml
 from c2a.data.files import composed, find_files, find_images, lines_of, split_of, without_predictions
 from c2a.data.formats.drawn import Drawing, Drawn, Shape, mentions
+from c2a.data.pairing import plain_name, role_of
 from c2a.data.shapes import Region, Size, box_corners, polygons, read_points
 from c2a.errors import UserError
 
@@ -28,7 +29,7 @@ def is_label_file(path: str) -> bool:
 def pairing_key(path: str) -> str:
     """Alike for images/train/a.jpg, labels/train/a.txt and train/a.txt."""
     parts = composed(os.path.splitext(path)[0]).split("/")
-    return "/".join([*(part for part in parts[:-1] if part.lower() not in ("images", "labels")), parts[-1]])
+    return "/".join([*(part for part in parts[:-1] if plain_name(f"{part}.")), parts[-1]])
 
 
 class Reader(Drawn):
@@ -94,6 +95,10 @@ class Reader(Drawn):
             path: Path(os.path.relpath(path, self.root))
             for path in without_predictions(find_images(self.root))
         }
+        # Masks may lie beside the export, under the images' names.
+        images = {
+            path: name for path, name in images.items() if role_of(str(name.parent)) != "mask"
+        } or images
         keys = {path: pairing_key(str(name)) for path, name in images.items()}
         folders = {os.path.dirname(key) for key in keys.values() if key in texts}
         for image, name in images.items():
