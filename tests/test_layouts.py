@@ -13,6 +13,7 @@ from c2a.config.datasets import Dataset
 from c2a.data.check import check_datasets
 from c2a.data.discover import discover
 from c2a.data.files import find_images
+from c2a.data.formats.base import open_dataset
 from c2a.data.masks import VOID
 from c2a.data.sheet import TILES, Shown, choose_tiles, drawn_over
 from c2a.errors import UserError
@@ -93,6 +94,23 @@ def test_two_sets_of_labels_are_named_and_one_can_be_chosen(right, wrong, choice
         found()
     assert_truth(dataset := found(choice), truth=TRUTH > 0)
     assert len(dataset.samples("train")) == 1
+
+
+def test_a_folder_of_masks_under_other_names_is_not_passed_over():
+    photos("d/images/a.jpg")
+    for name in ("mask/a.png", "vessels/first.png"):
+        save(f"d/{name}", WHITE)
+    with pytest.raises(UserError, match=r"two folders could be the labels.*: mask, vessels"):
+        found()
+
+
+def test_folders_side_by_side_are_classes_if_the_user_says_so():
+    photos("d/images/a.jpg")
+    save("d/leaf/a.png", WHITE)
+    save("d/spot/a.png", TRUTH == 2)
+    with pytest.raises(UserError, match=r"leaf, spot\..*--format class_folders"):
+        found()
+    assert_truth(open_dataset("d", Dataset(**discover(Path("d"), "class_folders")[0])))
 
 
 @pytest.mark.parametrize("other", ["via_region_data.json", "a.geojson", "marks/zebra.png"])

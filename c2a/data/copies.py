@@ -36,12 +36,17 @@ def lookalikes(first: Sequence[Record], second: Sequence[Record]) -> Iterator[tu
         stored = b"".join(base64.b64decode(each.thumbnail) or bytes(SIDE**2) for each in records)
         return np.frombuffer(stored, np.uint8).reshape(-1, SIDE**2).astype(np.float32)
 
+    def coarse(small: np.ndarray) -> np.ndarray:
+        return small.reshape(-1, 4, SIDE // 4, 4, SIDE // 4).mean((2, 4)).reshape(-1, 16)
+
     others = pixels(second)
-    means, contrasts = others.mean(1), others.std(1)
+    means, blocks, contrasts = others.mean(1), coarse(others), others.std(1)
     for at, small in enumerate(pixels(first)):
         contrast = np.minimum(contrasts, small.std())
         tolerance = np.maximum(TOLERANCE * contrast, np.minimum(ROUNDING, contrast / 2))
-        near = np.flatnonzero(np.maximum(abs(means - small.mean()), abs(contrasts - small.std())) < tolerance)
+        # Averages differ less than pixels do, so they rule out most pairs cheaply.
+        near = np.flatnonzero(abs(means - small.mean()) < tolerance)
+        near = near[np.square(blocks[near] - coarse(small)).mean(1) < tolerance[near] ** 2]
         errors = abs(others[near] - small) / tolerance[near, None]
         for other in near[(np.square(errors).mean(1) < 1) & (errors.max(1) < LOCAL_CHANGE)]:
             yield at, int(other)

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from c2a.config.datasets import OWN_FORMATS, Dataset
 from c2a.data.files import EXTENSIONS, find_files, printable
 from c2a.data.formats.base import Format, Proposal, open_dataset, reader_of
@@ -45,6 +47,10 @@ def naming_the_way_out() -> Iterator[None]:
     """A remedy may be a key of params.yaml, which is not written yet."""
     try:
         yield
+    except ValidationError as error:
+        cause = error.errors()[0]
+        key = ".".join(map(str, cause["loc"])) or "the dataset"
+        raise UserError(f"{key} cannot be declared from these files: {cause['msg']}.") from None
     except UserError as error:
         if "datasets.mine" not in str(error):
             raise
@@ -64,10 +70,6 @@ def discover(
         raise UserError(
             f"{folder} is not a folder. {'Unpack it first.' if folder.exists() else 'Correct the path.'}"
         )
-    if printable(str(folder.absolute())) != str(folder.absolute()):
-        raise UserError(
-            f"the name of {printable(str(folder.absolute()))} is not UTF-8, as params.yaml needs. Rename it."
-        )
     if kind and kind not in OWN_FORMATS:
         raise UserError(f"--format {kind} is unknown. {likely_fix(kind, OWN_FORMATS)}")
     found = formats_in(folder, [kind] if kind else list(OWN_FORMATS))
@@ -76,9 +78,7 @@ def discover(
         raise UserError(f"{folder} holds labels in several formats. Choose with {choices}.")
     chosen = kind or next(iter(found), "folder")
     try:
-        declared, notes = propose(
-            chosen.replace("class_folders", "folder"), found.get(chosen, folder), labels
-        )
+        declared, notes = propose(chosen, found.get(chosen, folder), labels)
     except OnlyBoxes as boxes:
         try:  # boxes are often shipped beside the masks
             declared, notes = propose("folder", folder, labels)

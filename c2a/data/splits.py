@@ -64,12 +64,12 @@ def hold_out_by_class(labelled: Sequence[Record], dataset_name: str) -> set[str]
     order = sorted(range(len(groups)), key=draws.__getitem__)
     classes = [{index for record in group for index in record.classes} for group in groups]
     in_training = Counter(index for each in classes for index in each)
-    held: list[int] = []
+    held: set[int] = set()
 
     def hold_first(candidates: Iterable[int]) -> None:
         for group in candidates:
             if group not in held and all(in_training[index] > 1 for index in classes[group]):
-                held.append(group)
+                held.add(group)
                 in_training.subtract(classes[group])
                 return
 

@@ -42,7 +42,7 @@ def layout(path: str) -> Layout:
     return read_layout(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=100_000)
 def read_layout(path: str, version: tuple[int, ...]) -> Layout:
     """Cached, or reading a stack would parse all its pages for each slice."""
     import tifffile  # slow to import

@@ -2,9 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 from c2a.data.files import is_litter, named_files, without_predictions
-from c2a.data.formats.drawn import Drawing, Drawn, Shape
+from c2a.data.formats.base import Proposal
+from c2a.data.formats.drawn import Drawing, Drawn, Shape, label_of
+from c2a.data.layout import find_layout
 from c2a.data.mask_files import read_mask_file
 from c2a.data.masks import refuse_lossy, sharpened
 from c2a.data.pairing import ImageNames
@@ -13,6 +17,12 @@ from c2a.errors import UserError
 
 
 class Reader(Drawn):
+    @classmethod
+    def propose(cls, root: Path, labels: str | None, **keys: Any) -> Proposal:
+        layout = find_layout(root, labels, by_class=True)
+        keys, notes = super().propose(root, None, **layout.keys)
+        return Proposal({"format": "class_folders", **keys}, layout.notes + notes)
+
     def read_drawings(self) -> Iterator[Drawing]:
         for split, declared in self.declared.splits.items():
             for images, masks in zip(declared.image_folders, declared.mask_folders, strict=True):
@@ -35,7 +45,7 @@ class Reader(Drawn):
         )
         for label, folder in classes.items():
             for name, path in named_files({"": folder}).items():
-                shape, owners = Shape(label, "file", None, path), names.owners(name)
+                shape, owners = Shape(label_of(label), "file", None, path), names.owners(name)
                 if len(owners) == 1:
                     shapes.setdefault(owners[0], []).append(shape)
                 else:

@@ -9,7 +9,7 @@ import numpy as np
 from pycocotools import mask as run_lengths
 
 from c2a.data.formats.base import Labels
-from c2a.data.formats.drawn import Drawing, Shape, mentions, read_json
+from c2a.data.formats.drawn import Drawing, Shape, label_of, mentions, read_json
 from c2a.data.formats.listed import Listed
 from c2a.data.images import opened
 from c2a.data.samples import Sample
@@ -64,7 +64,7 @@ class Reader(Listed):
 
     def read_file(self, path: Path, split: str | None) -> Iterator[Drawing]:
         document = read_json(path)
-        names = {str(category["id"]): str(category["name"]).strip() for category in document["categories"]}
+        names = {str(category["id"]): label_of(category["name"]) for category in document["categories"]}
         # Label Studio shows a photo upright, but multiplies by the size at which it is stored.
         in_shares = "Label Studio" in str(document.get("info"))
         annotations: dict[str, list] = {str(image["id"]): [] for image in document["images"]}

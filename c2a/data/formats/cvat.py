@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from c2a.data.files import read_text, split_of
-from c2a.data.formats.drawn import Drawing, Shape, mentions
+from c2a.data.formats.drawn import Drawing, Shape, label_of, mentions
 from c2a.data.formats.listed import Listed
 from c2a.data.images import MAX_PIXELS
 from c2a.data.shapes import (
@@ -39,7 +39,9 @@ def shapes_of(elements: Iterable[tuple[str, Element]]) -> list[Shape]:
                 node.attrib["points"] for node in each.findall("points") if node.get("outside") != "1"
             )
         shapes.append(
-            Shape(label.strip(), {"polyline": "line", "skeleton": "points"}.get(each.tag, each.tag), geometry)
+            Shape(
+                label_of(label), {"polyline": "line", "skeleton": "points"}.get(each.tag, each.tag), geometry
+            )
         )
     return shapes
 

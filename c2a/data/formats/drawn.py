@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from c2a.config.datasets import MAX_CLASSES, Dataset
+from c2a.data.files import composed
 from c2a.data.formats.base import Format, Labels, Proposal, Scan
 from c2a.data.masks import VOID, Values
 from c2a.data.samples import Sample
@@ -59,6 +60,12 @@ def read_json(path: str | Path) -> Any:
         raise UserError(f"{path} is not valid JSON ({error}). Export it again.") from None
 
 
+def label_of(value: object) -> str:
+    if value is None or not str(value).strip():
+        raise ValueError("a label is empty")
+    return composed(str(value).strip().encode(errors="replace").decode())
+
+
 def mentions(path: str, *words: str) -> bool:
     """A quick look at a file that may be any program's. Without its zero bytes, UTF-16 reads as ASCII."""
     content = Path(path).read_bytes().replace(b"\0", b"")
@@ -69,7 +76,7 @@ def mentions(path: str, *words: str) -> bool:
 def naming_damage(place: str | Path, what: str = "shape") -> Iterator[None]:
     try:
         yield
-    except (AttributeError, LookupError, TypeError, ValueError, OSError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, OSError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise UserError(f"{place} has a broken {what} ({cause}). Correct it, or export again.") from None
 
@@ -202,6 +209,7 @@ class Drawn(Format):
         named = {name: index for index, name in enumerate(self.classes)}
         named |= {str(label): named[name] for name, labels in self.classes.items() for label in labels}
         named |= {str(label): VOID for label in self.ignore}
+        named = {composed(label): index for label, index in named.items()}
         return {own: named.get(name, self.uncovered) for own, name in self.aliases.items()} | named
 
     @property

@@ -20,8 +20,7 @@ class Reader(Format):
     def propose(cls, root: Path, labels: str | None) -> Proposal:
         layout = find_layout(root, labels)
         if layout.has_class_folders:
-            keys, notes = class_folders.Reader.propose(root, None, **layout.keys)
-            return Proposal({"format": "class_folders", **keys}, layout.notes + notes)
+            return class_folders.Reader.propose(root, labels)
         reader = cls(
             "mine", Dataset.model_validate({"root": str(root), "classes": {"any": 0}, **layout.keys})
         )

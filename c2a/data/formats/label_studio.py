@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from c2a.data.files import EXTENSIONS, find_files
-from c2a.data.formats.drawn import Drawing, Shape, mentions, read_json
+from c2a.data.formats.drawn import Drawing, Shape, label_of, mentions, read_json
 from c2a.data.formats.listed import Listed
 from c2a.data.mask_files import read_mask_file
 from c2a.data.shapes import (
@@ -73,7 +73,7 @@ def regions_of(results: Iterable[Json]) -> list[Shape]:
                 if labels
                 else "a region has no label"
             )
-        shapes.append(Shape(labels[0].strip(), kind, {key: value[key] for key in GEOMETRY if key in value}))
+        shapes.append(Shape(label_of(labels[0]), kind, {key: value[key] for key in GEOMETRY if key in value}))
     return shapes
 
 
@@ -127,6 +127,8 @@ class Reader(Listed):
     def recognise(cls, folder: Path, files: list[str]) -> Path | None:
         has_brushes = any(BRUSH_FILE.fullmatch(os.path.basename(path)) for path in files)
         if has_brushes and not cls.exports(files):
+            for path in filter(lambda path: path.endswith(".json"), files):
+                read_json(path)  # it may be there, and broken
             raise UserError(
                 f"{folder} holds Label Studio's brush masks, whose names do not say which images they label."
                 " Export the project as JSON too, and put that file and the images in this folder."
@@ -140,7 +142,7 @@ class Reader(Listed):
         for path in find_files(self.root, frozenset({".png", ".npy"})):
             if match := BRUSH_FILE.fullmatch(os.path.basename(path)):
                 found.setdefault(match[1], {}).setdefault(match[2], []).append(
-                    Shape(match[3], "file", None, path)
+                    Shape(label_of(match[3]), "file", None, path)
                 )
         return found
 

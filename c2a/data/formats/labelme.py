@@ -20,7 +20,7 @@ from c2a.data.files import (
     split_place,
     without_predictions,
 )
-from c2a.data.formats.drawn import Drawing, Drawn, Shape, mentions, naming_damage, read_json
+from c2a.data.formats.drawn import Drawing, Drawn, Shape, label_of, mentions, naming_damage, read_json
 from c2a.data.images import read_values, upright_shape
 from c2a.data.mask_files import read_mask_file
 from c2a.data.masks import Values
@@ -43,7 +43,7 @@ def shape_of(entry: dict[str, Any]) -> Shape:
     if entry.get("shape_type") not in KINDS:
         raise ValueError(f"labelme has no shape_type '{entry['shape_type']}'")
     return Shape(
-        str(entry["label"]).strip(), KINDS[entry.get("shape_type")], [entry["points"], entry.get("mask")]
+        label_of(entry["label"]), KINDS[entry.get("shape_type")], [entry["points"], entry.get("mask")]
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from c2a.config.datasets import MASK_NUMBERS
 from c2a.data.channels import channel_places, read_channels
 from c2a.data.class_names import Names, merged
 from c2a.data.files import named_files, without_predictions
@@ -39,6 +40,8 @@ class Reader(Format):
             # Regions overlap, so a value takes the name of the smallest that holds it.
             regions = sorted(labels.items(), key=lambda each: -np.size(each[1]))
             named = {int(value): name for name, values in regions for value in np.ravel(values)}
+            if not all(value in MASK_NUMBERS for value in named):
+                raise ValueError(f"a value is above {MASK_NUMBERS[-1]}")
         return merged([(name, value) for value, name in sorted(named.items())])
 
     @cached_property

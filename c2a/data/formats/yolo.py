@@ -11,7 +11,7 @@ import numpy as np
 from c2a.config.base import as_list
 from c2a.config.yaml_file import read_yaml
 from c2a.data.files import composed, find_files, find_images, lines_of, split_of, without_predictions
-from c2a.data.formats.drawn import Drawing, Drawn, Shape, mentions
+from c2a.data.formats.drawn import Drawing, Drawn, Shape, label_of, mentions
 from c2a.data.pairing import plain_name, role_of
 from c2a.data.shapes import Region, Size, box_corners, polygons, read_points
 from c2a.errors import UserError
@@ -55,7 +55,7 @@ class Reader(Drawn):
         for path in [] if names else find_files(self.root, frozenset({".txt", ".names"})):
             names = names or (lines_of(path) if os.path.basename(path) in NAME_FILES else None)
         pairs = names.items() if isinstance(names, dict) else enumerate(as_list(names or []))
-        return {str(number): str(name).strip() for number, name in pairs}
+        return {str(number): label_of(name) for number, name in pairs if name}
 
     def found_labels(self) -> list[str]:
         used = super().found_labels()
