@@ -9,6 +9,7 @@ from pathlib import Path
 
 from c2a.errors import UserError
 from c2a.hashing import digest, file_digest
+from c2a.progress import log
 
 EXTENSIONS = frozenset({".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 SIGNATURE = "c2a prediction"
@@ -36,6 +37,9 @@ def find_files(
         if (real := os.path.realpath(parent)) in seen:
             continue
         seen.add(real)
+        if not os.access(parent, os.R_OK | os.X_OK):
+            log.warning(f"Passed over {parent}, which you may not read.")
+            continue
         for entry in sorted(os.scandir(parent), key=lambda entry: entry.name):
             if is_litter(entry.name):
                 continue

@@ -9,6 +9,7 @@ import numpy as np
 from c2a.config.datasets import Dataset
 
 TAIL = 0.05  # percent of an image's pixels that may be clipped at each end
+CHANCE = 0.05  # the correlation that noise may reach
 MEASURED_PIXELS = 1_000_000
 BLOCK = 4_000_000  # values that are scaled at a time
 
@@ -123,5 +124,5 @@ def choose_bands(images: Sequence[Statistics]) -> tuple[int, int, int] | None:
         return None
     count = min(counts - {1, 3})
     structure = np.mean([each.structure[:count] for each in images if len(each.structure) >= count], 0)
-    order = np.argsort(structure < structure.max() / 2, kind="stable")
+    order = np.argsort(structure < structure.max() / 2 - CHANCE, kind="stable")
     return three(sorted((order[:3] + 1).tolist()))

@@ -134,7 +134,8 @@ def candidate_files(root: Path) -> tuple[list[Path], int]:
     """The files that may be images or masks, and the number of unedited drafts that are not."""
     paths = find_images(root)
     predicted = set(paths).difference(without_predictions(paths))
-    masks = {path for path in predicted if not re.search(r"/(overlays|probabilities)/|\.jpg$", path)}
+    masks = {path for path in predicted if not re.search("/(overlays|probabilities)/", path)}
+    masks -= {path for path in masks if path.endswith(".jpg") and is_signed(path)}
     drafts = {path for path in masks if is_unedited(Path(path))}
     files = [
         Path(path).relative_to(root)

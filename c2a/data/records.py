@@ -1,7 +1,7 @@
 """What is known of a dataset's images without reading them again: hashes, thumbnails and classes."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -36,7 +36,7 @@ def content_of(dataset: Format, samples: Sequence[Sample], hashes: Hashes) -> di
 def read_records(dataset: Format, split: str, hashes: Hashes) -> dict[Sample, Record]:
     samples = limited(dataset, split)
     content = content_of(dataset, samples, hashes)
-    for fault in conflicts(dataset, samples, content):
+    if fault := next(conflicts(dataset, samples, content), None):
         raise UserError(fault)
     records = {
         each: Record(each.name, content[each.image], each.mask and content[each.mask]) for each in samples
@@ -65,7 +65,7 @@ def read_records(dataset: Format, split: str, hashes: Hashes) -> dict[Sample, Re
     return records | dict(zip(labelled, parallel_map(complete, labelled), strict=True))
 
 
-def conflicts(dataset: Format, samples: Iterable[Sample], content: Mapping[str, str]) -> Iterable[str]:
+def conflicts(dataset: Format, samples: Iterable[Sample], content: Mapping[str, str]) -> Iterator[str]:
     """A fault for each image that occurs again with other labels."""
     seen: dict[str, Sample] = {}
     for sample in samples:

@@ -68,6 +68,8 @@ class Reader(Listed):
         # Label Studio shows a photo upright, but multiplies by the size at which it is stored.
         in_shares = "Label Studio" in str(document.get("info"))
         annotations: dict[str, list] = {str(image["id"]): [] for image in document["images"]}
+        if len(annotations) < len(document["images"]):
+            raise ValueError("two images have one id")
         for each in document.get("annotations") or []:
             annotations[str(each["image_id"])].append(each)
         subset = path.stem.partition("_")[2]  # CVAT keeps instances_x.json's images in images/x

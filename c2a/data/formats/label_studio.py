@@ -159,9 +159,10 @@ class Reader(Listed):
 
     def with_unlisted(self, drawings: list[Drawing]) -> list[Drawing]:
         tasks = {each.place.rpartition("::task ")[2].partition(",")[0] for each in drawings}
-        for task in sorted(self.brushes.keys() - tasks)[: not self.declared.splits]:
+        if (missing := self.brushes.keys() - tasks) and not self.declared.splits:
             raise UserError(
-                f"{self.root} has brush masks of task {task}, which its JSON file lacks. Export both again."
+                f"{self.root} has brush masks of task {min(missing)}, which its JSON file lacks."
+                " Export both again."
             )
         return [
             each
