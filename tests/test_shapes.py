@@ -133,6 +133,8 @@ def test_lines_points_and_slivers_cover_pixels(caplog):
     )
     assert (labels_of(dataset)[0] == 1).sum() > 2 * counts[1]
     assert "'e' lies outside the image" in caplog.text
+    assert set(np.unique(labels_of(found(classes=["c", "d"])))) == {0, 1, 2}
+    assert "has the label 'a'" in caplog.text
 
 
 def region(kind, label, **value):

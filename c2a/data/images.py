@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from c2a.data import tiff
-from c2a.data.files import find_files, find_images, given_images, place_digest, split_place  # noqa: F401
+from c2a.data.files import split_place
 from c2a.data.intensity import Intensity, three, to_8_bits
 from c2a.errors import UserError
 

@@ -13,6 +13,7 @@ import numpy as np
 from c2a.data.files import (
     find_files,
     find_images,
+    is_signed,
     matching_folders,
     split_of,
     without_predictions,

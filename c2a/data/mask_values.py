@@ -129,16 +129,13 @@ def propose_classes(dataset: Format) -> Proposal:
     }
     if len(classes) < 2:
         raise UserError(
-            f"the masks in {dataset.root} hold only the value {next(iter(shares), 'void')},"
-            " and two classes are"
-            " needed. Check that the labels were exported with them."
+            f"the masks in {dataset.root} hold only the value {next(iter(shares), 'void')}, and two classes"
+            " are needed. Check that the labels were exported with them."
         )
     notes = [f"The classes' names are from {source}."] * bool(named)
     for name, values in classes.items():
-        notes.append(
-            f"{name} is the value {values[0]}: {sum(shares.get(each, 0) for each in values):.1%} of the"
-            " pixels."
-        )
+        share = sum(shares.get(each, 0) for each in values)
+        notes.append(f"{name} is the value {values[0]}: {share:.1%} of the pixels.")
     if (rest := 1 - sum(shares.values())) > 1e-9:
         notes.append(f"{rest:.3%} of the pixels are specks or soft edges in other values, and are ignored.")
     notes += [f"{value} is taken to mean unlabelled." for value in ignore]

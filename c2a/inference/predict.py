@@ -163,8 +163,7 @@ class Predictor:
         if self.mosaics:
             log.info(
                 "Images much larger than the labelled ones were read at the same pixel scale"
-                f" ({self.mosaics})."
-                " If they show the same kind of view in more pixels, add --fit."
+                f" ({self.mosaics}). If they show the same kind of view in more pixels, add --fit."
             )
         return measured
 
@@ -184,8 +183,7 @@ def predict_files(
         if kind != "masks" and (source.is_stack or source.path in predictor.joined):
             raise UserError(
                 f"{source.path} has slices or channel files, which --format {kind} cannot hold."
-                " Leave --format"
-                " out, and correct the masks in Fiji or napari."
+                " Leave --format out, and correct the masks in Fiji or napari."
             )
     predictor.refuse_overwriting()
     if not measurements.may_replace():

@@ -107,8 +107,7 @@ class Format(ABC):
             return []
         return [
             f"{len(self.drafts)} unedited drafts, such as {min(self.drafts)}, count as unlabelled."
-            " Correct them,"
-            " or list those that are right under `accept`."
+            " Correct them, or list those that are right under `accept`."
         ]
 
     def files_of(self, split: str) -> Scan:

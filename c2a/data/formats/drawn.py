@@ -256,9 +256,13 @@ class Drawn(Format):
         for shape in shapes:
             if shape.label not in self.indices:
                 key = f"datasets.{self.name}"
-                raise UserError(
+                fault = (
                     f"{sample.mask} has the label '{shape.label}'. Add it to {key}.classes or {key}.ignore."
                 )
+                if shape.kind not in (*STROKES, "box"):
+                    raise UserError(fault)
+                warn(f"{fault} Until then its shape is not drawn.")  # people also leave notes with these
+                continue
             with naming_damage(shape.file or str(sample.mask)):
                 regions.append((shape, self.render(shape, size)))
         if self.smaller_on_top:

@@ -93,9 +93,8 @@ class Reader(Format):
                 faults.append(f"{path} fits {images[owners[0]]} and {images[owners[1]]}. Rename one image.")
             elif paired.setdefault(owners[0], path) != path:
                 faults.append(
-                    f"{images[owners[0]]} has two masks, {paired[owners[0]]} and {path}. Merge them,"
-                    " or choose"
-                    f" by the end of their names with {suffix_key}."
+                    f"{images[owners[0]]} has two masks, {paired[owners[0]]} and {path}. Merge them, or"
+                    f" choose by the end of their names with {suffix_key}."
                 )
         loosely = ImageNames(paired if self.declared.mask_suffix is not None else [], None, any_suffix=True)
         faults += [

@@ -131,8 +131,7 @@ class Reader(Drawn):
         ):
             raise UserError(
                 f"{path} has the line '{line[:60]}'. Write a class's number and then x y of each corner,"
-                " from 0"
-                " to 1, with decimal points and no confidence."
+                " from 0 to 1, with decimal points and no confidence."
             )
         if self.names and str(int(number)) not in self.names:
             raise UserError(
