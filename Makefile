@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: all setup test test-presets test-install test-slurm test-s3 test-gpu lint schema
+.PHONY: all setup test test-presets test-install test-slurm test-s3 test-tools test-gpu lint schema
 
 all: setup
 	.venv/bin/snakemake
@@ -29,6 +29,11 @@ test-slurm: setup
 test-s3: setup
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[s3]" "moto[s3]" flask flask-cors
 	.venv/bin/pytest -m services -k s3
+
+test-tools: setup
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet datumaro labelme label-studio-sdk
+	C2A_TOOLS=.tools/bin/python .venv/bin/pytest -m services tests/test_tools.py
 
 test-gpu: setup
 	.venv/bin/pytest -m gpu tests/test_gpu.py

@@ -12,7 +12,6 @@ stages:
     cmd: snakemake results_embed
     deps:
     - results/plan
-    - results/embed
     params:
     - params.yaml: null
     outs:

@@ -13,7 +13,6 @@ import shutil
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -24,9 +23,9 @@ from workbench import CLASSES, command, photos, project, seconds, seconds_and_me
 
 from c2a.config.params import merge
 from c2a.hashing import Hashes
-from c2a.job import STATE, STORE
+from c2a.job import HASHES, STORE
 from c2a.pipeline.launch import KEEP_MEMORY
-from c2a.pipeline.planner import plan
+from c2a.pipeline.planner import Plan
 from c2a.project import preset_file
 
 DEMO = yaml.safe_load(preset_file("demo").read_text())
@@ -91,7 +90,7 @@ def reading(home):
         np.asarray(Image.open(image).convert("RGB"))
         np.bincount(np.asarray(Image.open(mask)).ravel(), minlength=256)
 
-    def plain_prepare(image, mask):
+    def plain_packing(image, mask):
         picture = Image.open(image).convert("RGB")
         size = (round(336 * picture.width / picture.height), 336)
         out.write(picture.resize(size, Image.Resampling.BILINEAR).tobytes())
@@ -107,11 +106,11 @@ def reading(home):
         )
         with ThreadPoolExecutor(CORES) as pool, (folder / "plain").open("wb") as out:
             limit = seconds(lambda: list(pool.map(decode, images + masks)))  # noqa: B023
-            plain = [seconds(lambda: list(map(each, images, masks))) for each in (plain_check, plain_prepare)]  # noqa: B023
+            plain = [seconds(lambda: list(map(each, images, masks))) for each in (plain_check, plain_packing)]  # noqa: B023
         checking = timed(folder, "c2a", "check")
         command(folder, *SNAKEMAKE)
-        packing = sum(stamp["seconds"] for stamp in stamps(folder, "prepare"))
-        for name, ours, theirs in zip(("check", "prepare"), (checking, packing), plain, strict=True):
+        packing = sum(stamp["seconds"] for stamp in stamps(folder, "pack_*"))
+        for name, ours, theirs in zip(("check", "packing"), (checking, packing), plain, strict=True):
             yield {
                 "command": name,
                 "images": size,
@@ -160,7 +159,8 @@ def networks(home):
         took = {"predict": whole - start, "evaluate": stamps(folder, "evaluate")[0]["seconds"]}
         if name == "recipe":  # its encoder runs in `embed`
             took["evaluate"] += sum(
-                each["seconds"] for each in stamps(folder, "embed") if each["settings"]["to_score"]
+                json.loads(path.read_text())["seconds"]
+                for path in folder.glob("results/embed/*/val/stamp.json")
             )
         else:  # it reads as many images, the shot being left out
             took["features"] = stamps(folder, "features")[0]["seconds"]
@@ -170,7 +170,7 @@ def networks(home):
 
 
 def centres(home):
-    """Cells with a falling spectrum around forty kinds. Both sides do 25 iterations at most, once."""
+    """Vectors with a falling spectrum around forty kinds. Both sides do 25 iterations at most, once."""
     from sklearn.cluster import KMeans
     from sklearn.decomposition import PCA
     from sklearn.metrics import pairwise_distances_argmin
@@ -178,24 +178,24 @@ def centres(home):
     from c2a.stages.centres import fit
 
     for count, width in ((100_000, 512), (50_000, 2048)):
-        chance, spectrum = np.random.default_rng(0), np.arange(1, width + 1, dtype=np.float32) ** -0.5
-        kinds = chance.standard_normal((40, width), np.float32)[chance.integers(40, size=count)]
-        turn = np.linalg.qr(chance.standard_normal((width, width), np.float32)).Q
-        cells = (((kinds + chance.standard_normal(kinds.shape, np.float32)) * spectrum) @ turn).clip(min=0)
+        rng, spectrum = np.random.default_rng(0), np.arange(1, width + 1, dtype=np.float32) ** -0.5
+        kinds = rng.standard_normal((40, width), np.float32)[rng.integers(40, size=count)]
+        turn = np.linalg.qr(rng.standard_normal((width, width), np.float32)).Q
+        vectors = (((kinds + rng.standard_normal(kinds.shape, np.float32)) * spectrum) @ turn).clip(min=0)
         took, inertia = np.zeros(2), np.zeros(2)
         for seed in range(3):
             began = time.perf_counter()
-            reduced = PCA(128, random_state=seed).fit_transform(cells)
+            reduced = PCA(128, random_state=seed).fit_transform(vectors)
             theirs = KMeans(10, max_iter=25, random_state=seed).fit(reduced)
-            between, ours = time.perf_counter(), fit(cells, 10, 128, 25, seed)
+            between, ours = time.perf_counter(), fit(vectors, 10, 128, 25, seed)
             took += between - began, time.perf_counter() - between
-            nearest = pairwise_distances_argmin(cells @ ours["weight"].T + ours["bias"], ours["centres"])
+            nearest = pairwise_distances_argmin(vectors @ ours["weight"].T + ours["bias"], ours["centres"])
             # Both partitions are judged in scikit-learn's space.
             inertia += [
                 sum(reduced[labels == k].var(0).sum() * (labels == k).sum() for k in set(labels))
                 for labels in (theirs.labels_, nearest)
             ]
-        yield {"cells": [count, width], "speedup": took[0] / took[1], "inertia": inertia[1] / inertia[0]}
+        yield {"vectors": [count, width], "speedup": took[0] / took[1], "inertia": inertia[1] / inertia[0]}
 
 
 def waiting(home):
@@ -223,12 +223,9 @@ def waiting(home):
         command(folder, *SNAKEMAKE)
         took = {"fit": 0.0, "step": 0.0}
         with contextlib.chdir(folder), clocked(Trainer.fit), clocked(Trainer.step):
-            job = next(
-                job for job in plan(Hashes(STATE / "hashes.json")).jobs.values() if job.stage == "train"
-            )
-            train.run(
-                replace(job, settings=job.settings | {"steps": steps}, local=job.local | {"title": ""}), STORE
-            )
+            job = next(job for job in Plan(Hashes(HASHES)).graph.jobs.values() if job.stage.name == "train")
+            config = job.config.model_copy(update={"steps": steps})
+            train.run(config, job.inputs, job.runtime, STORE)
         yield {"network": name, "step_seconds": took["step"] / steps, "share": took["fit"] / took["step"] - 1}
 
 

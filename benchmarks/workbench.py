@@ -24,11 +24,11 @@ ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{
 
 def draw(root, split, number, size):
     """Patches of colour under grain, which cost a decoder about what a photograph does."""
-    (width, height, suffix), chance = SIZES[size], np.random.default_rng([number, len(split)])
-    patches = Image.fromarray(chance.integers(CLASSES, size=(6, 8), dtype=np.uint8))
+    (width, height, suffix), rng = SIZES[size], np.random.default_rng([number, len(split)])
+    patches = Image.fromarray(rng.integers(CLASSES, size=(6, 8), dtype=np.uint8))
     mask = patches.resize((width, height), Image.Resampling.NEAREST)
     colours = np.random.default_rng(0).integers(200, size=(CLASSES, 3), dtype=np.uint8)
-    grain = Image.fromarray(chance.integers(50, size=(height // 3, width // 3, 3), dtype=np.uint8))
+    grain = Image.fromarray(rng.integers(50, size=(height // 3, width // 3, 3), dtype=np.uint8))
     pixels = colours[np.asarray(mask)] + np.asarray(grain.resize((width, height), Image.Resampling.BILINEAR))
     Image.fromarray(pixels).save(root / f"images/{split}/{number}.{suffix}", quality=90, compress_level=3)
     mask.save(root / f"masks/{split}/{number}.png")

@@ -96,6 +96,12 @@ def command(*words, cwd=".", ok=True, **options):
     return done.stdout
 
 
+def contents(root, pattern="**/*"):
+    return {
+        str(path.relative_to(root)): path.read_bytes() for path in Path(root).glob(pattern) if path.is_file()
+    }
+
+
 def jobs_in(log):
     """Packs are a local cache, so they do not count as work."""
     return Counter(name for name in re.findall(r"rule (\w+):", log) if name in VERSIONED)
@@ -105,6 +111,13 @@ class Project:
     def __init__(self, root, params=PARAMS):
         self.root, self.params = Path(root), json.loads(json.dumps(params))
         create_project(self.root, yaml.safe_dump(params, sort_keys=False).encode())
+
+    @classmethod
+    def opened(cls, root):
+        """One that exists, with its own files."""
+        project = cls.__new__(cls)
+        project.root, project.params = Path(root), yaml.safe_load(Path(root, "params.yaml").read_text())
+        return project
 
     def set(self, **changes):
         """`train__steps=3` sets train.steps, and `grid=` replaces the experiment's grid."""

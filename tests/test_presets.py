@@ -1,10 +1,12 @@
 """The presets, planned at full size and run reduced on small trees in the native formats."""
 
 import json
+import re
 
 import pytest
 import yaml
 
+from c2a.errors import UserError
 from c2a.project import preset_file
 from tests import downloads
 from tests.projects import Project, jobs_in
@@ -35,7 +37,6 @@ def rows(project, **config):
 @pytest.mark.parametrize("name", ["c2a", "pixda"])
 def test_a_papers_preset_plans_and_meets_every_published_score(name, tmp_path, data):
     project = make(name, tmp_path, data)
-    assert jobs_in(project.command("snakemake", "-n"))["train"] > 100
     published = yaml.safe_load((preset_file(name).parents[1] / "published.yaml").read_text())[name]
     shown = {json.dumps(row["published"], sort_keys=True) for row in rows(project)} - {"{}"}
     assert shown == {json.dumps(entry["scores"], sort_keys=True) for entry in published}
@@ -48,6 +49,19 @@ def test_another_protocol_gets_no_published_score(tmp_path, data, change):
     assert not any(
         row["published"] for row in rows(make("c2a", tmp_path, data).set(**change), experiment="clusters")
     )
+
+
+@pytest.mark.parametrize("name", ["c2a", "pixda"])
+def test_a_preset_shows_its_plan_without_the_downloads(name, tmp_path):
+    project = Project(tmp_path, preset(name))
+    assert jobs_in(log := project.command("snakemake", "-n"))["train"] > 100
+    for dataset in project.params["datasets"]:
+        assert re.search(
+            rf"datasets\.{dataset}\.root: the dataset is not in .*?https?://.*?<root>/", log, re.S
+        )
+    assert not (tmp_path / "results").exists()
+    with pytest.raises(UserError, match="the dataset is not in data/"):
+        project.run(experiment="gta5")
 
 
 def test_one_experiment_needs_only_its_own_datasets(tmp_path, data):

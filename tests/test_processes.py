@@ -14,8 +14,9 @@ import numpy as np
 import psutil
 from safetensors.numpy import load_file
 
-from c2a.job import Job
+from c2a.pipeline.frozen import FrozenJob
 from c2a.pipeline.launch import Launcher
+from c2a.stages.specs import Runtime
 from tests.projects import ENVIRONMENT, Project
 
 
@@ -54,14 +55,21 @@ def test_parallel_jobs_each_get_their_own_gpus(monkeypatch):
     monkeypatch.setattr(os, "environ", {"CUDA_VISIBLE_DEVICES": "2,5,7"})
     given, both_running = [], Barrier(2, timeout=10)
 
-    def start(command, env):
-        given.append(env["CUDA_VISIBLE_DEVICES"].split(","))
-        both_running.wait()
-        return subprocess.CompletedProcess(command, 0)
+    class Process:
+        def __init__(self, command, env):
+            given.append(env["CUDA_VISIBLE_DEVICES"].split(","))
+            self.terminate = given.clear
 
-    monkeypatch.setattr(subprocess, "run", start)
+        def wait(self):
+            both_running.wait()
+            return 0
+
+    def launch(count):
+        job = FrozenJob.model_construct(stage="train", key="abc", runtime=Runtime(processes=count))
+        return launcher.run(job, 2, count, "log")
+
+    monkeypatch.setattr(subprocess, "Popen", Process)
     launcher = Launcher()
-    jobs = [Job("train", "abc", ["c2a.stages.train"], "", {}, {}, {"processes": count}) for count in (1, 2)]
     with ThreadPoolExecutor() as pool:
-        assert list(pool.map(lambda job: launcher.run(job, 2, job.local["processes"], "log"), jobs)) == [0, 0]
+        assert list(pool.map(launch, (1, 2))) == [0, 0]
     assert sorted(map(len, given)) == [1, 2] and sorted(given[0] + given[1]) == ["2", "5", "7"]

@@ -111,7 +111,7 @@ def test_the_demo_runs_through_slurm_and_a_cancelled_job_resumes(here, slurm):
         command("scancel", "--state=RUNNING")
     assert first.returncode and not list(here.glob(".c2a/store/train/*/*"))
     command(*SUBMIT)
-    assert re.search(r"Resuming at step \d+", next(here.glob(".c2a/logs/train/*.log")).read_text())
+    assert re.search(r"Resuming at step \d+", next(here.glob(".c2a/logs/train/*/*/*.log")).read_text())
     assert len(project.runs) == 1
 
 

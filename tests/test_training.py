@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from PIL import Image
 from safetensors.numpy import load_file
 
@@ -16,7 +17,7 @@ from c2a.data.masks import VOID
 from c2a.data.packs import Pack
 from c2a.errors import UserError
 from c2a.job import STORE, WORK
-from c2a.methods import pixadv_uda, univseg
+from c2a.methods import pixadv_uda, pixda, univseg
 from c2a.pipeline.runner import explain
 from c2a.training.loop import Trainer
 from tests.projects import save
@@ -138,6 +139,33 @@ def test_selection_shrinks_the_pool_until_the_phase_ends(project):
     # An untrained discriminator scores log 2: above 0.4 after one pass of three steps, below 0.8 after two.
     assert [(row["step"], row["source pool"]) for row in rows] == [("5", "6"), ("6", "6")]
     assert "source pool&#39;s size" in project.report or "source pool's size" in project.report
+
+
+def test_selection_keeps_the_source_images_that_look_most_like_the_target(project, monkeypatch):
+    update, seen, drawn = pixda.Objective.update_sampler, [], []
+
+    def compare(method, data, number):
+        source, pool = data.streams["source"], list(method.pool)
+        if not number or method.selections:
+            return update(method, data, number)
+        # The discriminator says 1 for the target, so its loss for the source's label is high on such images.
+        maps = [method.whole_logits(source.whole(name, method.device)).softmax(1) for name in pool]
+        logits = [method.discriminator["image"](each) for each in maps]
+        scores = [F.binary_cross_entropy_with_logits(each, torch.zeros_like(each)).item() for each in logits]
+        order = np.argsort(scores)
+        threshold = (scores[order[2]] + scores[order[3]]) / 2
+        method.settings = method.settings.model_copy(update={"threshold": threshold})
+        until = update(method, data, number)
+        seen.append(({pool[index] for index in order[3:]}, set(method.pool)))
+        monkeypatch.setattr(source, "read", lambda name, read=source.read: drawn.append(name) or read(name))
+        return until
+
+    monkeypatch.setattr(pixda.Objective, "update_sampler", compare)
+    monkeypatch.setattr("c2a.stages.report.render", lambda *_: "")
+    project.set(grid={"method": "pixda", "shots": 2}, **ONE_LABEL_SET)
+    project.set(train__steps=5, methods__pixda__distil_steps=0).run()
+    ((wanted, kept),) = seen
+    assert len(wanted) == 3 and kept == wanted == set(drawn)
 
 
 def test_pseudo_labels_keep_what_reaches_its_class_median(project, monkeypatch):

@@ -15,7 +15,7 @@ from c2a.pipeline.locks import lock
 from c2a.pipeline.planner import Plan
 from c2a.pipeline.state import State
 from c2a.pipeline.store import Store
-from c2a.stamps import JOB_ID
+from c2a.stamps import JOB_ID, read_stamp
 
 
 def unused_folders() -> list[Path]:
@@ -26,6 +26,10 @@ def unused_folders() -> list[Path]:
         if dataset.instructions:
             raise UserError(f"it is not known which results are in use. {dataset.absence}")
     used = {*state.plan.graph.jobs, *state.store.folders_of}
+    # No setting brings a model of version 0.1 back, so those are never deleted.
+    used |= {
+        job_id(each) for each in STORE.glob("train/*") if (stamp := read_stamp(each)) and not stamp.content
+    }
     folders = [each for home in (STORE, WORK) for each in home.glob("*/*") if re.match(JOB_ID, job_id(each))]
     return sorted([*(each for each in folders if job_id(each) not in used), *SUGGESTED.glob("*")])
 

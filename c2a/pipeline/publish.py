@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from c2a.config.sections import Predict
 from c2a.hashing import Hashes, digest, file_digest
-from c2a.job import RESULTS, STAMP, STATE
+from c2a.job import RESULTS, STAMP, STATE, STORE
 from c2a.pipeline.graph import Job
 from c2a.pipeline.store import duplicate
 from c2a.stamps import Stamp, read_stamp
@@ -72,6 +72,8 @@ class Publication:
     def publish(self) -> None:
         finished, earlier = read_stamp(self.job.folder), read_stamp(self.folder)
         assert finished
+        if earlier and not earlier.content and self.presentation:
+            print(f"The model that version 0.1 made stays in {STORE / earlier.id}.", file=sys.stderr)
         files, md5, listed = dict(finished.files), {}, earlier.files if earlier else {}
         for name in finished.files:
             source, draft = self.job.folder / name, draft_of(self.folder / name)

@@ -4,9 +4,10 @@ import shutil
 from collections.abc import Iterator
 
 from c2a.config.params import read_datasets
-from c2a.hashing import Hashes, file_digest, write_json
+from c2a.hashing import Hashes, digest, file_digest, write_json
 from c2a.job import HASHES, PARAMS, STAMP, STORE, WORK
 from c2a.pipeline.graph import Job, lineage
+from c2a.pipeline.legacy import KEEPABLE, is_same_job
 from c2a.pipeline.locks import lock
 from c2a.pipeline.planner import Plan, PlannedRun
 from c2a.pipeline.provenance import changed_files, provenance, read_provenance
@@ -67,7 +68,10 @@ def keepable(state: State) -> dict[Job, Finished]:
         if stamp:
             candidates.setdefault(stamp.key_without_code, []).append(stamp)
     for job in waiting:
-        earlier = (each.id for each in candidates.get(job.key_without_code, []) if each.id != job.id)
+        earlier = [each.id for each in candidates.get(job.key_without_code, []) if each.id != job.id]
+        if not earlier and job.stage.name in KEEPABLE:
+            legacy = (each.id for each in candidates.get("", []) if each.id.startswith(f"{job.stage.name}/"))
+            earlier = [each for each in legacy if is_same_job(job, each)]
         if job.stage.name in stages and (
             finished := next(filter(None, map(state.store.find, earlier)), None)
         ):
@@ -89,14 +93,24 @@ def keep() -> list[str]:
 
 def store_as(job: Job, finished: Finished) -> None:
     now, before, stamp = provenance(job), read_provenance(finished), finished.stamp
-    assert before
     draft = WORK / f"{job.id}.kept"
     shutil.rmtree(draft, ignore_errors=True)
     write_json(draft / PROVENANCE, now.model_dump())
     for name in stamp.files.keys() - {PROVENANCE}:
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         link_or_copy(finished.path(name), draft / name)
-    changes = sorted({*stamp.kept, *changed_files(now, before)}) or ["the code of an earlier stage"]
-    files = stamp.files | {PROVENANCE: file_digest(draft / PROVENANCE)}
-    stamp.model_copy(update={"id": job.id, "files": files, "kept": changes}).write(draft)
+    changes = sorted({*stamp.kept, *(changed_files(now, before) if before else ["version 0.1"])})
+    Stamp(
+        id=job.id,
+        files=stamp.files | {PROVENANCE: file_digest(draft / PROVENANCE)},
+        key_without_code=job.key_without_code,
+        content=stamp.content or digest(stamp.files),
+        parents_content=stamp.parents_content,
+        kept=changes or ["the code of an earlier stage"],
+        **{
+            key: value
+            for key, value in (stamp.model_extra or {}).items()
+            if key not in ("settings", "parents")
+        },
+    ).write(draft)
     move_into_place(draft, job.folder)

@@ -23,12 +23,8 @@ DVC_STAGES = ["plan", *VERSIONED]
 
 def versioned_parents(name: str) -> Iterator[str]:
     """Packs are passed through to what they are made from."""
-    order = list(STAGES)
     for maker in {each for makers in STAGES[name].inputs.makers().values() for each in makers}:
-        if STAGES[maker].is_versioned:
-            yield from [maker] if order.index(maker) < order.index(name) else []
-        else:
-            yield from versioned_parents(maker)
+        yield from [maker] if STAGES[maker].is_versioned else versioned_parents(maker)
 
 
 def dvc_document(file: Path = DVC_FILES[0]) -> dict[str, Any]:
@@ -39,7 +35,9 @@ def dvc_document(file: Path = DVC_FILES[0]) -> dict[str, Any]:
         if name == "plan":  # datasets can lie anywhere, and only the planner knows whether they have changed
             stages[name]["always_changed"] = True
         else:
-            parents = sorted(set(versioned_parents(name)), key=VERSIONED.index)
+            parents = [
+                each for each in VERSIONED[: VERSIONED.index(name)] if each in set(versioned_parents(name))
+            ]
             stages[name]["deps"] = [f"results/{parent}" for parent in ("plan", *parents)]
         stages[name] |= {"params": [{"params.yaml": None}], "outs": [{f"results/{name}": {"persist": True}}]}
     stages["report"]["outs"].append({"results/report.html": {"persist": True}})
@@ -119,7 +117,11 @@ def commit(roots: list[Path], hashes: Hashes) -> None:
     others = {
         each for stage in stages.values() for each in stage.get("deps", []) if not each.startswith("results/")
     }
-    if "data" in others:  # as in the dvc.yaml of version 0.1
+    if "plan" not in stages:
+        print(
+            f"{file} is from version 0.1, so DVC misses some changes. `c2a init .` renews it.",
+            file=sys.stderr,
+        )
         Path("data").mkdir(exist_ok=True)
     files = [file, file.with_suffix(".lock"), PARAMS, *pointers]
     folders = [*(RESULTS / name for name in DVC_STAGES), Path(".dvc/cache"), *map(Path, sorted(others))]

@@ -53,7 +53,7 @@ def fit(
 
 def run(config: CentresConfig, inputs: CentresInputs, runtime: Runtime, out: Path) -> None:
     with h5py.File(inputs.features / "features.h5") as file:
-        vectors = file["vectors"][()]
+        (vectors,) = (each[()] for each in file.values())
     settings = config.centres
     fitted = fit(vectors, settings.clusters, settings.dimensions, settings.iterations, config.seed)
     (out / "centres.safetensors").write_bytes(save(fitted))
