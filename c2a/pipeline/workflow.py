@@ -66,7 +66,7 @@ class Pipeline:
     def __init__(self, workflow: Any) -> None:
         self.workflow = workflow
         self.launcher = Launcher()
-        self.hashes = Hashes(HASHES)
+        self.hashes, self.began = Hashes(HASHES), time.time()
         self.lock: IO[str] | None = None
         self.met: set[Job] = set()
         self.named_files: set[Path] = set()  # by a user's rule, or on the command line
@@ -282,8 +282,9 @@ class Pipeline:
             state.refuse_users_folder(publication)
         if publication in state.outdated and OUTDATED.exists():
             inputs.append(str(OUTDATED))
-            if stamp.exists() and stamp.stat().st_mtime >= OUTDATED.stat().st_mtime:
-                os.utime(stamp, LONG_AGO)
+        # A time in the future would hide the change, or make Snakemake report a skewed clock.
+        if stamp.exists() and stamp.stat().st_mtime >= self.began:
+            os.utime(stamp, LONG_AGO)
         unprotect(stamp)
         return inputs
 
