@@ -3,15 +3,15 @@
 import json
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 from c2a.hashing import write_json
-from c2a.job import RESULTS, file_name
+from c2a.job import RESULTS, file_name, job_id
 from c2a.pipeline import fingerprints, versioning
 from c2a.pipeline.publish import withdraw
 from c2a.pipeline.state import State
 from c2a.report.summary import summary
-from c2a.stages.specs import VERSIONED, ReportConfig
+from c2a.stages.specs import VERSIONED
+from c2a.stamps import verified
 
 JOBS = RESULTS / "plan/jobs.json"
 
@@ -19,13 +19,14 @@ JOBS = RESULTS / "plan/jobs.json"
 def clear_out(state: State, stage: str) -> None:
     """Withdraw what c2a published for runs that params.yaml no longer has. The stage's jobs are finished."""
     plan = state.plan
+    # Other experiments may still need a dataset's maps, or a job that they share with this one.
+    carried = {
+        job_id(each) for run in state.last_reported if not plan.wants(run.experiment) for each in run.folders
+    }
     scope = RESULTS / stage / ("" if plan.only is None else file_name(plan.only))
-    reported = state.report.job.config
-    assert isinstance(reported, ReportConfig)
-    carried = {Path(run.model).parent for run in reported.runs}
-    for folder, stamp in state.store.published.items():
+    for folder, stamp in state.store.published.items() if plan.only is None or stage != "embed" else ():
         is_own = stamp.name and folder == RESULTS / stamp.name
-        is_needed = stamp.name in plan.publications or stamp.name == "report" or folder in carried
+        is_needed = stamp.name in plan.publications or stamp.name == "report" or stamp.id in carried
         if is_own and not is_needed and folder.is_relative_to(scope):
             withdraw(folder, stamp)
     (RESULTS / stage).mkdir(parents=True, exist_ok=True)
@@ -81,6 +82,9 @@ def finish(state: State, reported_before: set[str]) -> None:
         )
     else:
         versioning.commit(folders, state.store.hashes)
+    for publication in state.outdated:  # hashed now, so that the next start is quick
+        for folder in (publication.folder, publication.job.folder):
+            verified(folder, state.store.hashes)
     state.store.hashes.save()
     print(summary(RESULTS), file=sys.stderr)
 

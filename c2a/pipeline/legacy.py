@@ -1,6 +1,7 @@
 """Reads what the stamps of version 0.1 say."""
 
 import json
+from functools import cache
 from typing import Any
 
 from c2a.config.datasets import DRAWN
@@ -46,6 +47,7 @@ def legacy_runs(report: Stamp) -> list[RunDescription]:
     ]
 
 
+@cache
 def legacy_settings(job: Job) -> dict[str, Any] | None:
     """What version 0.1 would have recorded of the job, or nothing if it could not have run it."""
     config, dump = job.config, job.config.model_dump(mode="json")
@@ -86,10 +88,16 @@ def agrees(recorded: Any, planned: Any) -> bool:
     return recorded == planned
 
 
+@cache
+def legacy_record(legacy_id: str) -> dict[str, Any]:
+    stamp = read_stamp(STORE / legacy_id)
+    return (stamp.model_extra or {}) if stamp else {}
+
+
+@cache
 def is_same_job(job: Job, legacy_id: str) -> bool:
     """Whether a job of version 0.1 had this one's settings and data. It takes the stamps of its packs."""
-    stamp, planned = read_stamp(STORE / legacy_id), legacy_settings(job)
-    recorded = (stamp.model_extra or {}) if stamp else {}
+    recorded, planned = legacy_record(legacy_id), legacy_settings(job)
     if (
         not planned
         or "settings" not in recorded

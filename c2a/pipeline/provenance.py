@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -62,6 +63,7 @@ def settings_of(run: Run, keys: tuple[str, ...]) -> dict[str, Any]:
     return {key: value for key, value in flattened(dump) if key in keys or key.partition(".")[0] in keys}
 
 
+@cache
 def listing(job: Job) -> Listing | None:
     config, records = job.config, job.subset.records if job.subset else []
     if isinstance(config, PackImagesConfig):

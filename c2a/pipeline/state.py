@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
 
 from c2a.errors import UserError
 from c2a.job import RESULTS, file_name, job_id
@@ -30,6 +29,7 @@ class State:
         for job in list(plan.graph.jobs.values()):
             self.assess(job)
         self.outdated = {each for each in plan.publications.values() if not self.is_published(each)}
+        self.last_reported = [] if plan.only is None and not plan.faults else self.read_last_report()
         self.report = Publication("report", self.plan_report())
         self.wanted.add(self.report.job)
         self.assess(self.report.job)
@@ -83,8 +83,7 @@ class State:
             if run.experiment == experiment and all(self.store.find(job_id(each)) for each in run.folders):
                 yield run.model_copy(update={"outdated": True})
 
-    @cached_property
-    def last_reported(self) -> list[RunDescription]:
+    def read_last_report(self) -> list[RunDescription]:
         if stamp := self.store.published.get(RESULTS / "report"):
             with suppress(KeyError, ValueError):
                 made_from = read_provenance(self.store.find(stamp.id))

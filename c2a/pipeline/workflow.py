@@ -5,6 +5,7 @@ if the job is done, so Snakemake never deletes a result. A folder of results/ th
 file as a further input. Nothing rests on `onstart` or `onsuccess`, which a user's Snakefile would replace.
 """
 
+import gc
 import os
 import re
 import shutil
@@ -79,9 +80,12 @@ class Pipeline:
     @cached_property
     def plan(self) -> Plan:
         experiment = self.workflow.config.get("experiment")
+        gc.disable()  # planning makes several objects for each image, and no garbage
         try:
             return Plan(self.hashes, None if experiment is None else str(experiment))
         finally:
+            gc.freeze()
+            gc.enable()
             self.hashes.save()
 
     @property
