@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
 
 from c2a.errors import UserError
@@ -92,12 +93,12 @@ def is_signed(path: str) -> bool:
 def without_predictions(paths: Iterable[str]) -> list[str]:
     """Without c2a's masks, overlays and probabilities, also where an editor has dropped the signature."""
 
-    def is_output(path: str) -> bool:
-        out = re.match(r"(.*/|)(masks|overlays)/", path)
-        is_pair = out and all(os.path.isdir(out[1] + each) for each in ("masks", "overlays"))
-        return bool(is_pair and out and os.path.isfile(out[1] + "measurements.csv")) or is_signed(path)
+    @cache
+    def is_output(folder: str) -> bool:
+        out = re.match(r"(.*/|)(masks|overlays)/", f"{folder}/")
+        return bool(out and all(os.path.exists(out[1] + each) for each in ("overlays", "measurements.csv")))
 
-    return [path for path in paths if not is_output(path)]
+    return [path for path in paths if not is_output(path.rpartition("/")[0]) and not is_signed(path)]
 
 
 def given_images(given: Path, skip: Iterable[Path] = ()) -> list[str]:

@@ -66,6 +66,8 @@ class ImageNames:
 
     def owners(self, mask: str) -> list[str]:
         stem = os.path.splitext(mask)[0]
+        if self.suffix is None and stem in self.by_stem:
+            return self.by_stem[stem]
         if self.suffix is not None:  # it may end in the extension
             stems = [each.removesuffix(self.suffix) for each in (stem, mask) if each.endswith(self.suffix)]
         else:

@@ -1,8 +1,9 @@
 """What is known of a dataset's images without reading them again: hashes, thumbnails and classes."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -54,15 +55,27 @@ def read_records(dataset: Format, split: str, hashes: Hashes) -> dict[Sample, Re
         counts = count_labels(dataset.labels(sample)[0])[: len(dataset.classes)]
         return " ".join(map(str, np.flatnonzero(counts)))
 
-    def complete(sample: Sample) -> Record:
-        record = records[sample]
-        picture = hashes.recall(f"thumbnail {VERSION} of {record.image}", lambda: small(sample))
-        question = f"classes {VERSION} of {record.image} {record.mask} {mask_key}"
-        classes = hashes.recall(question, lambda: present(sample)) if needs_classes else ""
-        return record._replace(thumbnail=picture, classes=tuple(map(int, classes.split())))
+    labelled = {sample: record for sample, record in records.items() if sample.mask}
+    pictures = recalled(
+        hashes, {each: f"thumbnail {VERSION} of {record.image}" for each, record in labelled.items()}, small
+    )
+    keys = {
+        each: f"classes {VERSION} of {record.image} {record.mask} {mask_key}"
+        for each, record in labelled.items()
+    }
+    classes = recalled(hashes, keys, present) if needs_classes else dict.fromkeys(labelled, "")
+    return records | {
+        each: Record(*record[:3], pictures[each], tuple(map(int, classes[each].split())))
+        for each, record in labelled.items()
+    }
 
-    labelled = [sample for sample in samples if sample.mask]
-    return records | dict(zip(labelled, parallel_map(complete, labelled), strict=True))
+
+def recalled(hashes: Hashes, keys: dict[Sample, str], compute: Callable[[Sample], str]) -> dict[Sample, str]:
+    """What is not remembered yet is computed on every core."""
+    missing = {key: sample for sample, key in keys.items() if key not in hashes.known}
+    for key, value in zip(missing, parallel_map(compute, missing.values()), strict=True):
+        hashes.recall(key, partial(str, value))
+    return {sample: hashes.recall(key, str) for sample, key in keys.items()}
 
 
 def conflicts(dataset: Format, samples: Iterable[Sample], content: Mapping[str, str]) -> Iterator[str]:
@@ -95,7 +108,7 @@ def find_intensity(dataset: Format, hashes: Hashes) -> Intensity:
 
         return Statistics(*json.loads(hashes.recall(f"statistics {VERSION} of {name}", answer)))
 
-    names = shuffled(by_content, "intensity")[:MEASURED_IMAGES]
+    names = sorted(by_content)[:MEASURED_IMAGES]  # hashes are in a random order
     found = choose_intensity([statistics(name) for name in names], given)
     # A model with bands reads pages as bands, and one without reads them as slices.
     return found._replace(bands=(1, 2, 3)) if dataset.holds_bands() and not found.bands else found

@@ -30,8 +30,12 @@ class Layout(NamedTuple):
     contiguous: tuple[int, str] | None  # the offset and type of pixels that are stored in one run
 
 
-def is_tiff(path: str | os.PathLike[str]) -> bool:
-    if not os.fspath(path).lower().endswith((".tif", ".tiff")):
+def may_be_tiff(path: str) -> bool:
+    return path.lower().endswith((".tif", ".tiff"))
+
+
+def is_tiff(path: str) -> bool:
+    if not may_be_tiff(path):
         return False
     with open(path, "rb") as file:
         return file.read(2) in (b"II", b"MM")

@@ -7,21 +7,21 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from c2a.config.datasets import Dataset
-from c2a.data.files import find_images, part_digest, printable, split_place, without_predictions
+from c2a.data.files import find_images, is_signed, part_digest, printable, split_place, without_predictions
 from c2a.data.images import PLAIN, read_values, readable_slices, render, tiff_layout, upright_shape
 from c2a.data.intensity import Intensity, declared_over
 from c2a.data.masks import Legend, Values
 from c2a.data.palette import class_colours
 from c2a.data.samples import Sample
 from c2a.data.signatures import is_unedited
-from c2a.data.tiff import MAX_BANDS_AS_PAGES
+from c2a.data.tiff import MAX_BANDS_AS_PAGES, may_be_tiff
 from c2a.errors import UserError
 from c2a.hashing import Hashes, digest
 
@@ -50,7 +50,7 @@ class Format(ABC):
         self.declared = declared
         self.root = Path(declared.root).expanduser()
         self.drafts: set[str] = set()  # the unedited predictions that were passed over so far
-        self.scans: dict[str, Scan] = {}
+        self.files_of, self.scan = cache(self.find_files), cache(self.find_slices)
         if not self.root.is_dir():
             raise UserError(f"datasets.{name}.root: {self.root} is not a folder. Correct the path.")
 
@@ -92,6 +92,8 @@ class Format(ABC):
 
     def is_draft(self, path: str) -> bool:
         """An unedited prediction that the user has not accepted as a label."""
+        if not path.endswith(".json") and not is_signed(path):
+            return False
         name = Path(os.path.relpath(path, self.root))
         names = (str(name), name.name, name.stem)
         is_accepted = any(
@@ -110,15 +112,15 @@ class Format(ABC):
             " Correct them, or list those that are right under `accept`."
         ]
 
-    def files_of(self, split: str) -> Scan:
+    def find_files(self, split: str) -> Scan:
         """A sample for each image file, with the `unlabelled` folder."""
-        if split not in self.scans:
-            samples, faults = self.find(split)
-            if split == "train" and self.declared.unlabelled:
-                known = {os.path.abspath(sample.image) for sample in samples}
-                samples += [each for each in self.unlabelled() if os.path.abspath(each.image) not in known]
-            self.scans[split] = [each._replace(name=printable(each.name)) for each in samples], faults
-        return self.scans[split]
+        samples, faults = self.find(split)
+        if split == "train" and self.declared.unlabelled:
+            known = {os.path.abspath(sample.image) for sample in samples}
+            samples += [each for each in self.unlabelled() if os.path.abspath(each.image) not in known]
+        return [
+            each if each.name.isascii() else each._replace(name=printable(each.name)) for each in samples
+        ], faults
 
     def unlabelled(self) -> list[Sample]:
         folder = self.root / os.path.expanduser(str(self.declared.unlabelled))
@@ -126,13 +128,16 @@ class Format(ABC):
             raise UserError(f"datasets.{self.name}.unlabelled: {folder} holds no images. Correct the path.")
         return [Sample(f"unlabelled/{os.path.relpath(path, folder)}", path, None) for path in paths]
 
-    def scan(self, split: str) -> Scan:
+    def find_slices(self, split: str) -> Scan:
         """A sample for each image, and so for each slice of a stack."""
         files, faults = self.files_of(split)
         if self.has_official_splits:
             return files, faults
         samples, faults, as_bands = [], list(faults), self.pages_are_bands(split)
         for sample in files:
+            if not may_be_tiff(sample.image) and not may_be_tiff(sample.mask or ""):
+                samples.append(sample)
+                continue
             images = readable_slices(sample.image, as_bands)
             masks = self.mask_slices(sample.mask) if sample.mask else [None] * len(images)
             if len(images) != len(masks):
@@ -156,9 +161,9 @@ class Format(ABC):
 
     def pages_are_bands(self, split: str) -> bool:
         """Pages that their file does not describe are bands if they share one mask."""
-        for sample in self.files_of(split)[0]:
+        for sample in (each for each in self.files_of(split)[0] if each.mask and may_be_tiff(each.image)):
             with suppress(UserError):
-                layout = tiff_layout(sample.image) if sample.mask else None
+                layout = tiff_layout(sample.image)
                 if layout and len(layout.pages) > 1 and layout.bands == 1:
                     may_be = self.declared.bands or (
                         not layout.is_described and len(layout.pages) <= MAX_BANDS_AS_PAGES
@@ -175,9 +180,11 @@ class Format(ABC):
 
     def digests(self, places: Iterable[str], hashes: Hashes) -> dict[str, str]:
         """The content hashes of some samples' images or masks."""
-        parts = {place: split_place(place) for place in places}
+        places = list(places)
+        parts = {place: split_place(place) for place in places if "::" in place}
         files = hashes.of({path for path, _ in parts.values()})
-        return {place: part_digest(files[path], part) for place, (path, part) in parts.items()}
+        whole = hashes.of(place for place in places if place not in parts)
+        return whole | {place: part_digest(files[path], part) for place, (path, part) in parts.items()}
 
     @property
     def mask_key(self) -> str:

@@ -106,7 +106,7 @@ class Reader(Format):
 
         def is_other_mask(name: str) -> bool:
             owner, kind = next(iter(loosely.owners(name)), name), Path(name).suffix
-            return name not in paired and Path(owner).suffix != kind == Path(paired[owner]).suffix
+            return owner != name and Path(owner).suffix != kind == Path(paired[owner]).suffix
 
-        names_kept = sorted(name for name in images if not is_other_mask(name))
+        names_kept = sorted(name for name in images if name in paired or not is_other_mask(name))
         return [Sample(name, images[name], paired.get(name)) for name in names_kept], faults
