@@ -22,7 +22,7 @@ from snakemake_interface_common.exceptions import WorkflowError
 
 from c2a.errors import UserError, plain_errors
 from c2a.hashing import Hashes
-from c2a.job import HASHES, RESULTS, STAMP, STATE
+from c2a.job import HASHES, RESULTS, STAMP, STATE, STORE
 from c2a.pipeline import finish
 from c2a.pipeline.frozen import PLAN, FrozenJob, frozen_job
 from c2a.pipeline.graph import Job
@@ -235,8 +235,12 @@ class Pipeline:
         return max(min(share, MOST_THREADS), 1) * runtime.processes // runtime.nodes
 
     def execute(self, stage: str, wildcards: Any, threads: int, flag: str, log_file: str) -> None:
+        job_id = f"{stage}/{wildcards.key}"
+        if not (PLAN / job_id).exists() and (STORE / job_id / STAMP).exists():
+            Path(flag).touch()  # it is done, and only a profile with other rerun-triggers asks for it
+            return
         with failing_the_rule():
-            job = frozen_job(f"{stage}/{wildcards.key}")
+            job = frozen_job(job_id)
         code = self.launcher.run(job, threads, self.gpus(stage, wildcards), log_file)
         if code == -signal.SIGKILL:
             stop(f"The job was killed. If memory ran out: {memory_remedy(stage)}")
