@@ -89,9 +89,13 @@ class Pipeline:
             self.hashes.save()
 
     @property
+    def only_describes(self) -> bool:
+        """As `--dag` and `--summary` do. Otherwise finished jobs stay out of the graph, which is quicker."""
+        return self.workflow.executor_plugin is None
+
+    @property
     def executes(self) -> bool:
-        """Not so under `-n`, `--dag` and the like."""
-        return self.workflow.executor_plugin is not None and not self.workflow.dryrun
+        return not (self.only_describes or self.workflow.dryrun)
 
     @cached_property
     def state(self) -> State:
@@ -172,8 +176,8 @@ class Pipeline:
         parents = [
             each for each in job.parents.values() if job is not state.report.job or each in state.wanted
         ]
-        if job in state.done:  # so that making a pack again reruns no job that has read it
-            parents = [each for each in parents if each in state.done]
+        if job in state.done:  # a pack that is made again must not rerun the jobs that have read it
+            parents = [each for each in parents if each in state.done and self.only_describes]
         elif job not in self.met:
             self.met.add(job)
             with plain_errors():
@@ -297,14 +301,14 @@ class Pipeline:
         return inputs
 
     def stamps(self, *stages: str) -> list[str]:
-        """Those of the given stages' results, or else of all that come before the report."""
+        """Those that are out of date, of the given stages or else of all before the report."""
         state = self.state
         wanted = (
             [each for each in (*state.publications, state.report) if each.job.stage.name in stages]
             if stages
             else state.publications
         )
-        return [str(each.folder / STAMP) for each in wanted]
+        return [str(each.folder / STAMP) for each in wanted if each in state.outdated or self.only_describes]
 
     def stamp_of(self, wildcards: Any) -> str:
         path = RESULTS / wildcards.file
