@@ -58,7 +58,7 @@ def test_parallel_jobs_each_get_their_own_gpus(monkeypatch):
     class Process:
         def __init__(self, command, env):
             given.append(env["CUDA_VISIBLE_DEVICES"].split(","))
-            self.terminate = given.clear
+            self.terminate = lambda: None
 
         def wait(self):
             both_running.wait()
