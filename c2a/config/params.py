@@ -123,7 +123,7 @@ def expand(name: str, experiment: Experiment, shared: dict[str, Any]) -> list[Gr
         given = merge(shared, experiment.model_dump(exclude={"grid"}))
         for axis, value in zip(experiment.grid, values, strict=True):
             given = merge(given, nested(axis, value))
-        method = all_methods().model_fields.get(str(given.get("method")))
+        method = all_methods().model_fields.get(str(given.get("method", Run.model_fields["method"].default)))
         run = validate(
             Run, merge(method.default.defaults if method else {}, given), f"experiments.{name}.grid: "
         )

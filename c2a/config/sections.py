@@ -39,11 +39,11 @@ class Augment(Section):
     aspect: Annotated[float, Field(ge=1, le=4)] = 1.0
     scale: Annotated[tuple[Positive, Positive], Range] = (0.5, 1.5)
     flip: bool = True
-    views: Annotated[int, Field(ge=0, le=16)] = 4
+    views: Annotated[int, Field(ge=0, le=16)] = 8
 
 
 class Predict(Section):
-    flip: bool = True
+    flip: bool = False
     refine: bool = True
     keep_scale: bool = True
 

@@ -28,6 +28,13 @@ def scaled_size(
     return [round(length * scale_factor(side, short_side)) for length in shape[:2]]
 
 
+def detail_size(shape: Sequence[int], encoded: Sequence[int], scale: float) -> list[int]:
+    """For the detail branch: `scale`, but no coarser than the encoder's, and no finer than the file's."""
+    return [
+        min(max(round(length * scale), least), length) for length, least in zip(shape, encoded, strict=False)
+    ]
+
+
 def rescale(pixels: np.ndarray, short_side: Sequence[int]) -> np.ndarray:
     """An image or a mask at training scale."""
     return resize(pixels, scaled_size(pixels.shape, short_side))

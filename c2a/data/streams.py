@@ -11,19 +11,26 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from c2a.data.augment import crop_maps
+from c2a.data import affine
+from c2a.data.augment import Crop, crop_maps
+from c2a.data.detail_crops import DetailCrops
 from c2a.data.masks import PADDING, VOID
 from c2a.data.packs import Pack
-from c2a.data.views import image_of, render_view
+from c2a.data.views import image_of, render_view, view_named
 from c2a.errors import UserError
 
-Crop = Callable[[np.ndarray, np.ndarray, np.random.Generator], tuple[Tensor, Tensor]]
+Cropper = Callable[[np.ndarray, np.ndarray, np.random.Generator, np.ndarray | None], Crop]
+ON_A_CLASS = 0.5  # the share of the crops that is centred on a random class, if some class is thin
 
 
 @dataclass
 class Batch:
     inputs: Tensor  # 8-bit images, B x 3 x H x W
     masks: Tensor  # B x H x W
+    # For the detail branch, as `DetailCrop` describes them.
+    detail_pixels: Tensor | None = None
+    detail_masks: Tensor | None = None
+    detail_grid: Tensor | None = None
 
     @cached_property
     def labels(self) -> Tensor:
@@ -58,11 +65,25 @@ class Stream:
 
     batch_type = Batch
 
-    def __init__(self, pack: Pack, images: Iterable[str], masks: Pack | None, drawn: int = 0) -> None:
-        """`drawn` counts the steps of earlier phases, whose batches this one must not repeat."""
-        wanted = set(images)
-        self.pack, self.masks = pack, masks
-        self.names = [name for name in pack.names if image_of(name) in wanted]
+    def __init__(
+        self,
+        pack: Pack,
+        images: Iterable[str],
+        masks: Pack | None,
+        drawn: int = 0,
+        upright: bool = False,
+        detail: DetailCrops | None = None,
+    ) -> None:
+        """`drawn` counts the steps of earlier phases, whose batches this one must not repeat.
+
+        An `upright` stream leaves out the turned views.
+        """
+        self.pack, self.masks, self.detail = pack, masks, detail
+        self.views: dict[str, list[str]] = {image: [] for image in sorted(images)}
+        for name in pack.names:
+            if image_of(name) in self.views and not (upright and view_named(name).turns):
+                self.views[image_of(name)].append(name)
+        self.names = [name for names in self.views.values() for name in names]
         self.drawn = drawn
         self.pool, self.first_step = self.names, -drawn  # a method may narrow the stream from some step on
         self.view_masks: dict[str, np.ndarray] = {}
@@ -76,6 +97,21 @@ class Stream:
         if name not in self.view_masks:  # few: the planner caps the number of views
             self.view_masks[name] = render_view(self.masks[image_of(name)], name)
         return inputs, self.view_masks[name]
+
+    def sample(self, name: str, cropper: Cropper, rng: np.random.Generator) -> tuple[Tensor, ...]:
+        """The parts of one crop, in the order of `Batch`."""
+        centre = around = None
+        if self.detail and self.detail.statistics.thin_classes and rng.random() < ON_A_CLASS:
+            name, centre = self.detail.on_a_class(self.views, rng)
+            around = affine.transform(view_named(name).matrix, centre)
+        wide = cropper(*self.read(name), rng, around)
+        if not self.detail:
+            return wide.inputs, wide.mask
+        return (
+            wide.inputs,
+            wide.mask,
+            *self.detail.crop(name, wide.matrix @ view_named(name).matrix, centre, rng),
+        )
 
     def whole(self, name: str, device: torch.device) -> Batch:
         """One image, neither cropped nor augmented."""
@@ -91,14 +127,16 @@ class MapStream(Stream):
 
     def whole(self, name: str, device: torch.device) -> Batch:
         inputs, mask = self.read(name)
-        maps, labels = crop_maps(list(inputs.shape[:2]), inputs, mask, np.random.default_rng(0))
+        maps, labels, _ = crop_maps(list(inputs.shape[:2]), inputs, mask, np.random.default_rng(0))
         return MapBatch(maps.permute(2, 0, 1)[None].to(device), labels[None].to(device))
 
 
 class Steps(torch.utils.data.Dataset):
     """Item n holds every stream's crops for step n: those of `slots`, out of the whole batch."""
 
-    def __init__(self, streams: dict[str, Stream], crop: Crop, batch: int, seed: int, slots: slice) -> None:
+    def __init__(
+        self, streams: dict[str, Stream], crop: Cropper, batch: int, seed: int, slots: slice
+    ) -> None:
         self.streams, self.crop, self.batch, self.seed, self.slots = streams, crop, batch, seed, slots
 
     def __getitem__(self, step: int) -> dict[str, list[Tensor]]:
@@ -110,9 +148,9 @@ class Steps(torch.utils.data.Dataset):
             epoch, position = divmod((step - stream.first_step) * self.batch + slot, len(stream.pool))
             name = stream.pool[epoch_order(self.seed, number, epoch, len(stream.pool))[position]]
             rng = np.random.default_rng([self.seed, number, stream.drawn + step, slot, 1])
-            crops.append(self.crop(*stream.read(name), rng))
-        inputs, masks = (torch.stack(parts) for parts in zip(*crops, strict=True))
-        return [inputs.permute(0, 3, 1, 2), masks]
+            crops.append(stream.sample(name, self.crop, rng))
+        inputs, *others = (torch.stack(parts) for parts in zip(*crops, strict=True))
+        return [inputs.permute(0, 3, 1, 2), *others]
 
 
 def unlabelled_images(pack: Pack, shots: Iterable[str], withheld: Iterable[str]) -> list[str]:

@@ -4,33 +4,65 @@ A view's name is the image's hash, alone or with `.flip` or `.<number>`.
 """
 
 import random
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageEnhance
+
+from c2a.data import affine
 
 ZOOMS = (1.0, 0.8, 0.65, 0.55)
 JITTER = 0.3
 
 
-def image_of(view: str) -> str:
-    return view.partition(".")[0]
+class View(NamedTuple):
+    top: float = 0.0
+    left: float = 0.0
+    zoom: float = 1.0  # the share of each side that it shows
+    mirrored: bool = False
+    turns: int = 0
+    enhancements: tuple[float, ...] = ()
+
+    @property
+    def matrix(self) -> np.ndarray:
+        turned = np.linalg.matrix_power(affine.QUARTER_TURN, self.turns)
+        mirrored = affine.MIRROR if self.mirrored else affine.IDENTITY
+        return turned @ mirrored @ affine.cut(self.top, self.left, self.zoom, self.zoom)
+
+    def orient(self, pixels: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(np.rot90(pixels[:, ::-1] if self.mirrored else pixels, self.turns))
 
 
-def render_view(pixels: np.ndarray, view: str) -> np.ndarray:
+def image_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
+@lru_cache(maxsize=1024)
+def view_named(name: str) -> View:
+    """Each zoom comes upright first, and then turned."""
+    kind = name.partition(".")[2]
+    if not kind.isdecimal():
+        return View(mirrored=bool(kind))
+    rng, (cycle, position) = random.Random(name), divmod(int(kind), len(ZOOMS))
+    zoom = ZOOMS[position]
+    left, top = (rng.random() * (1 - zoom) for _ in range(2))
+    enhancements = tuple(rng.uniform(1 - JITTER, 1 + JITTER) for _ in range(3))
+    return View(top, left, zoom, position % 2 == 0, cycle % 2 * rng.randint(1, 3), enhancements)
+
+
+def render_view(pixels: np.ndarray, name: str) -> np.ndarray:
     """The view of an image, or the same part of its mask."""
-    kind = view.partition(".")[2]
-    if kind in ("", "flip"):
-        return np.ascontiguousarray(pixels[:, ::-1]) if kind else pixels
-    rng, is_image = random.Random(view), pixels.ndim == 3
-    picture, zoom = Image.fromarray(pixels), ZOOMS[int(kind) % len(ZOOMS)]
-    left, top = (rng.random() * (1 - zoom) * side for side in picture.size)
-    box = (left, top, left + zoom * picture.width, top + zoom * picture.height)
-    picture = picture.resize(
-        picture.size, Image.Resampling.BILINEAR if is_image else Image.Resampling.NEAREST, box
-    )
-    if int(kind) % 2 == 0:
-        picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
-    if is_image:
-        for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
-            picture = enhancer(picture).enhance(rng.uniform(1 - JITTER, 1 + JITTER))
-    return np.array(picture)
+    view, is_image = view_named(name), pixels.ndim == 3
+    if view.enhancements:
+        picture = Image.fromarray(pixels)
+        box = np.multiply(
+            [view.left, view.top, view.left + view.zoom, view.top + view.zoom], picture.size * 2
+        )
+        resample = Image.Resampling.BILINEAR if is_image else Image.Resampling.NEAREST
+        picture = picture.resize(picture.size, resample, tuple(box))
+        enhancers = (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color) if is_image else ()
+        for enhancer, factor in zip(enhancers, view.enhancements, strict=False):
+            picture = enhancer(picture).enhance(factor)
+        pixels = np.array(picture)
+    return view.orient(pixels)

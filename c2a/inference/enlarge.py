@@ -1,36 +1,44 @@
-"""From coarse probabilities to a mask of any size, in memory that grows with neither it nor the classes."""
+"""Maps that arrive in bands from top to bottom, so that a large image needs little memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-VALUES_AT_ONCE = 2**21
+VALUES_AT_ONCE = 2**22
 
 
-def most_likely(bands: Iterable[Tensor], coarse_height: int, size: Sequence[int]) -> np.ndarray:
-    """The best class after bilinear enlargement of bands of probabilities, which lie one below the other."""
-    height, width = size
-    labels = np.empty((height, width), np.uint8)
-    sources = ((np.arange(height) + 0.5) * coarse_height / height - 0.5).clip(0, coarse_height - 1)
-    top, done, last_row = 0, 0, None
-    for band in bands:
-        band = band if last_row is None else torch.cat([last_row, band], 1)
-        end = int(np.searchsorted(sources, top + band.shape[1] - 1, side="right"))
-        step = max(VALUES_AT_ONCE // (len(band) * width), 1)
-        for start in range(done, end, step):
-            rows = slice(start, min(start + step, end))
-            labels[rows] = enlarge_rows(band, sources[rows] - top, width).max(0).indices.cpu().numpy()
-        top, done, last_row = top + band.shape[1] - 1, end, band[:, -1:]
-    return labels
+class Rows:
+    """Reads on through bands of channels x rows x columns, and lets go of the rows that it has passed."""
+
+    def __init__(self, bands: Iterable[Tensor], height: int) -> None:
+        self.bands, self.height = iter(bands), height
+        self.held, self.top = next(self.bands), 0
+
+    def around(self, shares: np.ndarray) -> tuple[Tensor, Tensor]:
+        """The rows that bilinear samples at these shares of the height need, and their places among them."""
+        positions = (shares * self.height - 0.5).clip(0, self.height - 1)
+        first, stop = int(positions[0]), min(int(positions[-1]) + 2, self.height)
+        while self.top + self.held.shape[1] < stop:
+            passed = min(first - self.top, self.held.shape[1])
+            self.held, self.top = torch.cat([self.held[:, passed:], next(self.bands)], 1), self.top + passed
+        places = torch.from_numpy(positions - first).float().to(self.held.device)
+        return self.held[:, first - self.top : stop - self.top], places
 
 
-def enlarge_rows(band: Tensor, positions: np.ndarray, width: int) -> Tensor:
-    """Bilinear samples of classes x rows x columns, at these fractional rows and at `width` columns."""
-    first = int(positions[0])
-    wide = F.interpolate(band[:, first : int(positions[-1]) + 2], width, mode="linear")
-    rows = torch.from_numpy(positions - first).to(band.device)
-    above, below = rows.long(), (rows.long() + 1).clamp(max=wide.shape[1] - 1)
-    return torch.lerp(wide[:, above], wide[:, below], rows.frac().to(band.dtype)[:, None])
+def enlarged(bands: Iterable[Tensor], height: int, size: Sequence[int]) -> Iterator[Tensor]:
+    """A map of `height` rows, resized bilinearly."""
+    rows, shares = Rows(bands, height), (np.arange(size[0]) + 0.5) / size[0]
+    step = max(VALUES_AT_ONCE // (len(rows.held) * size[1]), 1)
+    for start in range(0, size[0], step):
+        near, places = rows.around(shares[start : start + step])
+        wide = F.interpolate(near, size[1], mode="linear")
+        above, below = places.long(), (places.long() + 1).clamp(max=wide.shape[1] - 1)
+        yield torch.lerp(wide[:, above], wide[:, below], places.frac()[:, None])
+
+
+def most_likely(bands: Iterable[Tensor]) -> np.ndarray:
+    # On a CPU, `max` finds the index many times as fast as `argmax` does.
+    return torch.cat([band.max(0).indices.byte() for band in bands]).cpu().numpy()

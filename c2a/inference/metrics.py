@@ -31,15 +31,32 @@ def mean_iou(hits: np.ndarray, unions: np.ndarray) -> np.ndarray:
     return 100 * (hits / unions.clip(min=1)).sum(-1) / (unions > 0).sum(-1).clip(min=1)
 
 
+def class_scores(matrix: np.ndarray) -> dict[str, list[float | None]]:
+    """Each measure for each class, or None where it would divide by zero."""
+    hits, true, predicted = np.diag(matrix), matrix.sum(1), matrix.sum(0)
+    fractions = {
+        "IoU": (hits, true + predicted - hits),
+        "Dice": (2 * hits, true + predicted),
+        "Precision": (hits, predicted),
+        "Recall": (hits, true),
+    }
+    return {
+        measure: [100 * top / bottom if bottom else None for top, bottom in np.transpose(parts).tolist()]
+        for measure, parts in fractions.items()
+    }
+
+
+def unscored(matrix: np.ndarray, classes: list[str]) -> list[str]:
+    """The classes that no scored image shows."""
+    return [name for name, pixels in zip(classes, matrix.sum(1), strict=True) if not pixels]
+
+
 def scores(matrix: np.ndarray) -> dict[str, Any]:
     hits, unions = overlaps(matrix)
     return {
         "miou": float(mean_iou(hits, unions)),
         "pixel_accuracy": 100 * int(hits.sum()) / max(int(matrix.sum()), 1),
-        "iou": [
-            100 * hit / union if union else None
-            for hit, union in zip(hits.tolist(), unions.tolist(), strict=True)
-        ],
+        "iou": class_scores(matrix)["IoU"],
     }
 
 

@@ -1,8 +1,9 @@
 """From an image to a mask. `predict`, `evaluate` and the Python API all come through here."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,18 +13,34 @@ from torch import Tensor
 
 from c2a.config.sections import Precision, Predict
 from c2a.data.images import as_rgb
-from c2a.data.scale import resize, scaled_size
+from c2a.data.intensity import Intensity
+from c2a.data.scale import detail_size, is_mosaic, resize, scaled_size
 from c2a.data.views import render_view
 from c2a.errors import UserError
-from c2a.inference.enlarge import most_likely
+from c2a.inference.detail import detailed
+from c2a.inference.enlarge import Rows, enlarged, most_likely
 from c2a.inference.maps import Mapper
 from c2a.inference.refine import refine
 from c2a.inference.tiles import blended
 from c2a.models.file import load_model
 from c2a.models.hardware import autocast
-from c2a.models.network import in_compute_type
 
-SHRINK = 2  # probabilities at half size cost a quarter, and score the same
+REFINED_WEIGHT = 3  # against the detail branch's own probabilities, which keep the edges that it is sure of
+GivenImage = str | os.PathLike[str] | Image.Image | np.ndarray
+
+
+class CoarseGrid(NamedTuple):
+    """The coarse result has `points` for every `unit` pixels, after `rounding` more pixels are added."""
+
+    unit: int
+    points: int
+    rounding: int
+
+    def units(self, size: Sequence[int]) -> list[int]:
+        return [(side + self.rounding) // self.unit for side in size]
+
+
+HALVED = CoarseGrid(2, 1, 1)  # probabilities at half size cost a quarter, and score the same
 
 
 class Segmenter:
@@ -38,66 +55,120 @@ class Segmenter:
     ) -> None:
         """`precision`, `predict` and `colours` replace what the file says."""
         self.path = path
-        network, self.description = load_model(path)
-        self.description.predict = predict or self.description.predict
-        self.description.colours = colours or self.description.colours
-        if not self.description.colours:
+        network, description = load_model(path)
+        description.predict = predict or description.predict
+        description.colours = colours or description.colours
+        if not description.colours:
             raise UserError(f"{path} holds only pretrained weights. Use a model from results/train.")
-        self.classes = self.description.classes["target"]
-        self.colours = self.description.colours
-        self.views = ["", ".flip"] if self.description.predict.flip else [""]
-        self.mapper = Mapper(network.encoder, precision or self.description.precision)
+        self.description, self.classes, self.colours = (
+            description,
+            network.classes["target"],
+            description.colours,
+        )
+        self.intensity = Intensity(description.bands, description.range)
+        self.background = description.background
+        self.views = ["", ".flip"] if description.predict.flip else [""]
+        self.refines = description.predict.refine and not description.thin_classes
+        self.mapper = Mapper(network.encoder, precision or description.precision)
         self.network = network.place(self.mapper.device)
+        stride = network.encoder.stride
+        rounding = stride // 2 if network.encoder.is_transformer else stride - 1
+        self.grid = CoarseGrid(stride, 2, rounding) if network.detail else HALVED
 
-    def predict(
-        self, image: str | os.PathLike[str] | Image.Image | np.ndarray, fit: bool = False
-    ) -> np.ndarray:
+    def predict(self, image: GivenImage, fit: bool = False) -> np.ndarray:
         """Each pixel's class index, as height x width uint8.
 
         An image much larger than the labelled ones is read in tiles at their scale. `fit` shrinks it instead.
         """
-        pixels, description, tiling = as_rgb(image), self.description, self.mapper.tiling
-        size = scaled_size(
-            pixels.shape, description.model.short_side, None if fit else description.largest_side
-        )
-        if not tiling.cuts(size):
-            return self.label(resize(pixels, size), pixels.shape[:2])
-        height, width = halved(size)
-        bands = blended(pixels, (height * SHRINK, width * SHRINK), self.tile, tiling, SHRINK)
-        return most_likely(bands, height, pixels.shape[:2])
+        return self.predict_rgb(as_rgb(image, self.intensity), fit)
 
-    def label(self, image: np.ndarray, size: Sequence[int], maps: list[Tensor] | None = None) -> np.ndarray:
-        """A mask of `size` for one tile at training scale. `maps` are its views' maps, if they are known."""
-        probabilities = self.tile(image, maps)
-        return most_likely([probabilities], probabilities.shape[1], size)
+    def probabilities(self, image: GivenImage, fit: bool = False) -> np.ndarray:
+        """Each class's probability, as classes x height x width float32."""
+        return np.concatenate(list(self.probability_bands(as_rgb(image, self.intensity), fit)), 1)
+
+    def predict_rgb(
+        self, pixels: np.ndarray, fit: bool = False, maps: list[Tensor] | None = None
+    ) -> np.ndarray:
+        """For 8-bit RGB that needs no more scaling. `maps` are its views' maps, if they are known."""
+        return most_likely(self.bands(pixels, fit, maps))
+
+    def probability_bands(self, pixels: np.ndarray, fit: bool = False) -> Iterator[np.ndarray]:
+        return (band.cpu().numpy() for band in self.bands(pixels, fit))
+
+    def encoded_size(self, shape: Sequence[int], fit: bool = False) -> list[int]:
+        description = self.description
+        return scaled_size(shape, description.model.short_side, None if fit else description.largest_side)
+
+    def detail_size(self, shape: Sequence[int], fit: bool) -> list[int]:
+        description, scale = self.description, self.description.detail_scale or 0
+        side = description.labelled_side or min(shape[:2])
+        if is_mosaic(shape, side) and (fit or not description.predict.keep_scale):
+            scale *= side / min(shape[:2])
+        return detail_size(shape, self.encoded_size(shape, fit), scale)
+
+    def bands(self, pixels: np.ndarray, fit: bool, maps: list[Tensor] | None = None) -> Iterator[Tensor]:
+        """Probabilities at the image's size, as classes x rows x width from top to bottom."""
+        size, grid, tiling = self.encoded_size(pixels.shape, fit), self.grid, self.mapper.tiling
+        units = grid.units(size)
+        height = units[0] * grid.points
+        if tiling.cuts(size):
+            whole_units = [count * grid.unit for count in units]
+            bands = blended(pixels, whole_units, self.tile, tiling, grid.unit // grid.points)
+        else:
+            bands = iter([self.tile(resize(pixels, size), maps)])
+        if self.network.detail:
+            sharp = resize(pixels, self.detail_size(pixels.shape, fit))
+            bands = detailed(sharp, Rows(bands, height), len(self.classes), self.detail_tile)
+            if sharp is pixels:
+                return bands
+            height = len(sharp)
+        return enlarged(bands, height, pixels.shape[:2])
 
     def maps(self, image: np.ndarray) -> list[Tensor]:
         return [self.mapper(render_view(image, view)) for view in self.views]
 
+    @torch.no_grad()
     def tile(self, image: np.ndarray, maps: list[Tensor] | None = None) -> Tensor:
+        """The coarse result for an image at the encoder's scale, as channels x rows x columns."""
         pixels = torch.from_numpy(image).to(self.mapper.device).permute(2, 0, 1)[None]
-        return self.combine(pixels, [self.probabilities(each) for each in maps or self.maps(image)])[0]
+        return self.coarse(pixels, [self.features(each) for each in maps or self.maps(image)])[0]
 
-    def combine(self, pixels: Tensor, views: Sequence[Tensor]) -> Tensor:
-        """The views' probabilities as one, at half the pixels' size."""
-        half = halved(pixels.shape[-2:])
-        mean = (views[0] + views[1].flip(-1)) / 2 if views[1:] else views[0]
+    def coarse(self, pixels: Tensor, views: Sequence[Tensor]) -> Tensor:
+        """From each view's features to the detail branch's guide or, without one, to probabilities."""
+        detail, results = self.network.detail, []
+        with autocast(self.mapper.precision, self.mapper.device):
+            for features in views:
+                logits = self.network.logits(features, "target")
+                results.append(detail.guide(features, logits) if detail else logits.softmax(1))
+        mean = (results[0] + results[1].flip(-1)) / 2 if results[1:] else results[0]
+        if detail:
+            return mean
+        half = HALVED.units(pixels.shape[-2:])
         probabilities = F.interpolate(mean, half, mode="bilinear")
-        if not self.description.predict.refine:
+        if not self.refines:
             return probabilities
         return refine(probabilities, F.interpolate(pixels.contiguous().float(), half, mode="bilinear"))
 
     @torch.no_grad()
-    def features(self, maps: Tensor) -> Tensor:
+    def detail_tile(self, pixels: Tensor, guide: Tensor, grid: Tensor) -> Tensor:
+        assert self.network.detail
         with autocast(self.mapper.precision, self.mapper.device):
-            return self.network.neck(in_compute_type(maps.to(self.mapper.device).permute(2, 0, 1)[None]))
+            logits = self.network.detail(pixels, guide, grid)
+        if self.refines:
+            halves = (F.avg_pool2d(each, 2) for each in (logits.softmax(1), pixels.contiguous().float()))
+            refined = (refine(*halves) + 1e-12).log()
+            logits = logits + F.interpolate(REFINED_WEIGHT * refined, scale_factor=2, mode="bilinear")
+        return logits.softmax(1)
 
     @torch.no_grad()
-    def probabilities(self, maps: Tensor) -> Tensor:
+    def features(self, maps: Tensor) -> Tensor:
+        with autocast(self.mapper.precision, self.mapper.device):
+            return self.network.neck(
+                self.network.from_cache(maps.to(self.mapper.device).permute(2, 0, 1)[None])
+            )
+
+    @torch.no_grad()
+    def coarse_probabilities(self, maps: Tensor) -> Tensor:
         features = self.features(maps)
         with autocast(self.mapper.precision, self.mapper.device):
             return self.network.logits(features, "target").softmax(1)
-
-
-def halved(size: Sequence[int]) -> list[int]:
-    return [(side + 1) // SHRINK for side in size]

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from c2a.config.base import Section
-from c2a.config.sections import Optimiser
+from c2a.config.sections import Model, Optimiser
+from c2a.data.label_statistics import LabelStatistics
 from c2a.data.streams import Batch, MapBatch, Steps
 from c2a.methods.losses import cross_entropy
-from c2a.models.network import Network, in_compute_type
+from c2a.models.network import Network
 
 HEAD_OF = {"source": "source", "labelled": "target"}
 Batches = dict[str, Batch]
@@ -36,6 +37,7 @@ class Context:
     steps: int
     pixels: dict[str, np.ndarray] = field(default_factory=dict)  # per class, in each labelled stream
     centres: dict[str, np.ndarray] = field(default_factory=dict)
+    labels: LabelStatistics | None = None  # of the shots
 
 
 class Method(nn.Module):
@@ -49,6 +51,11 @@ class Method(nn.Module):
         self.settings = context.settings
         self.steps = context.steps
         self.register_module("discriminator", None)
+
+    @staticmethod
+    def choose_model(model: Model, labels: LabelStatistics) -> Model:
+        """The network for these shots. It may read fewer blocks than the cached maps hold."""
+        return model
 
     def losses(self, batches: Batches, step: int) -> Losses:
         raise NotImplementedError
@@ -82,7 +89,7 @@ class Method(nn.Module):
     def encode(self, batch: Batch, network: Network | None = None) -> Tensor:
         """The encoder's maps, which a cached batch holds already."""
         if isinstance(batch, MapBatch):
-            return in_compute_type(batch.inputs)
+            return self.network.from_cache(batch.inputs)
         return (network or self.network).encode(batch.inputs)
 
     def whole_logits(self, batch: Batch) -> Tensor:

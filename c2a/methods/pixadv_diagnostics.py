@@ -14,9 +14,8 @@ class PixAdvWeights(Diagnostics):
     caption = "PixAdv weights (blue is low, red is high)"
 
     def picture(self, image: Image.Image, maps: Tensor, truth: np.ndarray) -> Image.Image:
-        probabilities = F.interpolate(self.segmenter.probabilities(maps).cpu(), truth.shape, mode="bilinear")
-        weights = pixadv_weights(probabilities.clamp(min=1e-12).log(), torch.from_numpy(truth).long()[None])[
-            0
-        ]
+        probabilities = self.segmenter.coarse_probabilities(maps).cpu()
+        logits = F.interpolate(probabilities, truth.shape, mode="bilinear").clamp(min=1e-12).log()
+        weights = pixadv_weights(logits, torch.from_numpy(truth).long()[None])[0]
         levels = Image.fromarray((255 * weights / weights.max().clamp(min=1e-12)).byte().numpy())
         return ImageOps.colorize(levels, "#1B2A80", "#B00020", "#F5E663")

@@ -22,6 +22,9 @@ class WithTeacher(Method):
     def on_step_end(self, step: int) -> None:
         averages, currents = (list(side) for side in zip(*self.pairs, strict=True))
         decay = min(self.momentum, step / (step + 1))  # a plain mean over the first steps
+        if self.teacher.detail and self.network.detail:  # its batch norm's statistics are averaged too
+            averages += filter(torch.is_floating_point, self.teacher.detail.buffers())
+            currents += filter(torch.is_floating_point, self.network.detail.buffers())
         get_ema_multi_avg_fn(decay)(averages, currents, None)
 
     @torch.no_grad()

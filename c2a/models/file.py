@@ -1,5 +1,6 @@
 """The model file: safetensors weights, with a JSON description of how to use them."""
 
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -30,6 +31,12 @@ class Description(Versioned):
     labelled: list[str]  # content hashes of the shots
     # The shots' largest short side, in their files' pixels. Format 1 has it under the second name.
     labelled_side: int | None = Field(validation_alias=AliasChoices("labelled_side", "largest_side"))
+    bands: tuple[int, int, int] | None = None
+    range: tuple[float, float] | None = None
+    # What was chosen from the labels.
+    detail_scale: float | None = None  # None for a network without the detail branch
+    thin_classes: list[int] = []
+    background: int | None = None
 
     @property
     def largest_side(self) -> int | None:
@@ -65,10 +72,11 @@ def read_description(path: Path) -> Description:
 
 def load_model(path: Path) -> tuple[Network, Description]:
     description = read_description(path)
+    build = partial(Network, description.model, description.classes, False, bool(description.detail_scale))
     with torch.device("meta"):  # spares drawing random weights only to replace them
-        network = Network(description.model, description.classes, load=False)
+        network = build()
     if not network.state_dict().keys() >= dict(network.named_buffers()).keys():  # some are not in the file
-        network = Network(description.model, description.classes, load=False)
+        network = build()
     weights = load_file(path)
     if description.format == 1:
         weights = from_format_1(weights, network)

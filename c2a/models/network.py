@@ -5,13 +5,16 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from c2a.config.sections import Model
+from c2a.models.detail import DetailBranch
 from c2a.models.encoders import build_encoder
 from c2a.models.hardware import compute_type
 from c2a.models.heads import build_head, build_neck
 
 
 class Network(nn.Module):
-    def __init__(self, settings: Model, classes: dict[str, list[str]], load: bool = True) -> None:
+    def __init__(
+        self, settings: Model, classes: dict[str, list[str]], load: bool = True, detail: bool = False
+    ) -> None:
         """`classes` holds the class names of the roles `source` and `target`."""
         super().__init__()
         self.settings = settings
@@ -23,6 +26,7 @@ class Network(nn.Module):
         for role in ("target", "source"):
             if role in classes and (role == "target" or classes[role] != classes.get("target")):
                 self.heads[role] = build_head(settings.head, self.width, len(classes[role]))
+        self.detail = DetailBranch(self.width, len(classes["target"])) if detail else None
 
     def head(self, role: str) -> nn.Module:
         """A source with the target's classes shares the target's head."""
@@ -31,7 +35,7 @@ class Network(nn.Module):
     def start_from(self, earlier: "Network") -> None:
         """Copy an earlier phase's weights, and those of its heads that have the same classes."""
         for name, part in self.named_children():
-            if part is not self.heads:
+            if part is not self.heads and getattr(earlier, name) is not None:
                 part.load_state_dict(earlier.get_submodule(name).state_dict())
         for role, head in self.heads.items():
             for earlier_role, names in earlier.classes.items():
@@ -40,7 +44,11 @@ class Network(nn.Module):
 
     def encode(self, images: Tensor) -> Tensor:
         """From B x 3 x H x W in 0..255 to the encoder's maps, B x C x H/stride x W/stride."""
-        return in_compute_type(self.encoder(images))
+        return self.encoder(images).to(compute_type(images.device))
+
+    def from_cache(self, maps: Tensor) -> Tensor:
+        """Cached maps are in float16, and may hold earlier blocks than this network reads."""
+        return maps[:, -sum(self.encoder.widths) :].to(compute_type(maps.device))
 
     def logits(self, features: Tensor, role: str, size: torch.Size | None = None) -> Tensor:
         """From the neck's features to B x classes x `size`, in float32."""
@@ -49,8 +57,3 @@ class Network(nn.Module):
 
     def place(self, device: torch.device) -> "Network":
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-
-def in_compute_type(maps: Tensor) -> Tensor:
-    """Cached maps are stored in float16, and the neck takes float32 or bfloat16."""
-    return maps.to(compute_type(maps.device))

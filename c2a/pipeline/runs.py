@@ -141,7 +141,8 @@ class RunPlanner:
             labelled = {
                 role: (each, self.label_set(each.dataset)) for role, (_, each) in streams.items() if each
             }
-            originals = labelled if run.method_config.needs_originals else {}
+            needs_originals = run.method_config.needs_originals and "labelled" in labelled
+            originals = {"labelled": labelled["labelled"]} if needs_originals else {}
             holds_out = "unlabelled" in phase.streams and pool is not self.target
             withheld = holdout_split(self.target)[1].hashes if holds_out else []
             inputs = TrainInputs(
@@ -174,8 +175,7 @@ class RunPlanner:
         if phase.stage == "train" or phase.streams != ("source",):
             classes["target"] = list(self.classes)
         # What training does not read takes its default, so that changing it reruns nothing.
-        only_maps = self.cached and not run.method_config.needs_originals
-        unread = ("views", "scale", "flip") if only_maps else ("views",)
+        unread = ("views", "scale", "flip") if self.cached else ("views",)
         return TrainConfig(
             objective=reference(phase.objective),
             method=phase.settings,

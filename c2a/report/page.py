@@ -5,10 +5,11 @@ from pathlib import Path
 
 import jinja2
 
+from c2a.inference.pictures import error_legend
 from c2a.report import charts
 from c2a.report.description import RunDescription
 from c2a.report.results import Group
-from c2a.report.tables import Table
+from c2a.report.tables import Table, image_table, measure_table
 
 MOST_DETAILED = 12  # groups of an experiment that get charts and pictures
 
@@ -24,11 +25,21 @@ def detailed(groups: list[Group]) -> list[Group]:
     return [groups[index] for index in sorted(order[:MOST_DETAILED])]
 
 
+def best(groups: list[Group]) -> Group:
+    return max(groups, key=lambda group: (group.score("miou") or (0,))[0])
+
+
 def render(
     experiments: dict[str, list[Group]], tables: dict[str, list[Table]], runs: list[RunDescription]
 ) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["data_url"] = data_url
     environment.filters["detailed"] = detailed
+    environment.filters["best"] = best
+    environment.globals |= {
+        "image_table": image_table,
+        "measure_table": measure_table,
+        "error_legend": error_legend,
+    }
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     return template.render(experiments=experiments, charts=charts, tables=tables, runs=runs)

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from c2a.inference.metrics import class_scores, unscored
 from c2a.report.description import RunDescription, ScoredSet
 
+MOSTLY_MISSED = 50  # percent of recall
 Curves = dict[str, list[tuple[int, float]]]
 
 
@@ -39,6 +41,7 @@ class Result:
         if not scored.folder:
             return {"no_score": scored.why_unscored}
         scores = json.loads((scored.folder / "scores.json").read_text())
+        scores["unscored"] = unscored(np.array(scores["confusion"]), scores["classes"])
         for name, classes in self.run.subsets.items():
             if set(classes) <= set(scores["classes"]):
                 mean = spread(scores["iou"][scores["classes"].index(each)] for each in classes)
@@ -89,9 +92,10 @@ class Result:
         def headline(scores: dict[str, Any]) -> dict[str, Any]:
             if "no_score" in scores:
                 return scores
-            return {
+            numbers = {
                 key: round(scores[key], 3) for key in scores if key.startswith(("miou", "pixel_accuracy"))
             }
+            return numbers | ({"unscored": scores["unscored"]} if scores["unscored"] else {})
 
         entry = self.run.model_dump(include={"method", "shots", "seed"}) | headline(self.scores)
         entry["model"] = self.run.model
@@ -133,10 +137,22 @@ class Group:
             (result.tests.get(test, {}) if test else result.scores).get(key) for result in self.results
         )
 
+    @cached_property
+    def per_class(self) -> dict[str, dict[str, Spread | None]]:
+        """By measure and then by class."""
+        seeds = [class_scores(np.array(result.scores["confusion"])) for result in self.results]
+        return {
+            measure: {
+                name: spread(seed[measure][index] for seed in seeds)
+                for index, name in enumerate(self.first.scores["classes"])
+            }
+            for measure in seeds[0]
+        }
+
     @property
-    def iou(self) -> dict[str, Spread | None]:
-        columns = zip(*(result.scores["iou"] for result in self.results), strict=True)
-        return dict(zip(self.first.scores["classes"], map(spread, columns), strict=True))
+    def missed_classes(self) -> dict[str, Spread]:
+        recalls = self.per_class["Recall"].items()
+        return {name: recall for name, recall in recalls if recall and recall.mean < MOSTLY_MISSED}
 
     @property
     def confusion(self) -> np.ndarray:

@@ -8,7 +8,10 @@ MOST_RUNS = 8
 
 
 def headline(run: dict[str, Any]) -> str:
-    return f"mIoU {run['miou']:.1f}" if "miou" in run else f"no score, as {run['no_score']}"
+    if "miou" not in run:
+        return f"no score, as {run['no_score']}"
+    absent = f" (no scored image shows {', '.join(run['unscored'])})" if "unscored" in run else ""
+    return f"mIoU {run['miou']:.1f}{absent}"
 
 
 def summary(results: Path) -> str:

@@ -59,14 +59,35 @@ def shots_table(groups: list[Group]) -> Table | None:
     )
 
 
-def class_table(groups: list[Group]) -> Table:
+def class_table(measure: str, groups: list[Group]) -> Table:
     classes = list(dict.fromkeys(name for group in groups for name in group.first.scores["classes"]))
     rows = []
     for group in groups:
-        rows.append([group.label, group.shots, *map(group.iou.get, classes)])
-        if "iou" in group.published:
+        rows.append([group.label, group.shots, *map(group.per_class[measure].get, classes)])
+        if measure == "IoU" and "iou" in group.published:
             rows.append([f"{group.label} (published)", group.shots, *group.published["iou"]])
-    return Table("classes", "IoU per class", ["Method", "Labels", *classes], rows)
+    name = "classes" if measure == "IoU" else measure.lower()
+    return Table(name, f"{measure} per class", ["Method", "Labels", *classes], rows)
+
+
+def measure_table(group: Group) -> Table:
+    """One group's classes down, and the measures across."""
+    measures = group.per_class
+    rows = [[name, *(each[name] for each in measures.values())] for name in group.first.scores["classes"]]
+    return Table("measures", "Each class", ["Class", *measures], rows)
+
+
+def image_table(groups: list[Group]) -> Table | None:
+    """Each scored image of each group's first seed, the worst first."""
+    classes = list(dict.fromkeys(name for group in groups for name in group.first.scores["classes"]))
+    rows = []
+    for group in groups:
+        scores = group.first.scores
+        for image in sorted(scores.get("per_image", []), key=lambda each: (each["iou"] is None, each["iou"])):
+            ious = dict(zip(scores["classes"], image["classes"], strict=True))
+            values = (image["iou"], *map(ious.get, classes))
+            rows.append([group.first.run.name, image["name"], *(each and round(each, 1) for each in values)])
+    return Table("images", "IoU of each image", ["Run", "Image", "IoU", *classes], rows) if rows else None
 
 
 def agreement(contingency: list[list[int]]) -> dict[str, float]:
@@ -103,6 +124,6 @@ def cluster_table(groups: list[Group]) -> Table | None:
 
 
 def all_tables(groups: list[Group]) -> list[Table]:
-    return list(
-        filter(None, (make(groups) for make in (shots_table, score_table, class_table, cluster_table)))
-    )
+    per_class = [partial(class_table, measure) for measure in groups[0].per_class]
+    makers: list[Callable] = [shots_table, score_table, *per_class, cluster_table, image_table]
+    return list(filter(None, (make(groups) for make in makers)))

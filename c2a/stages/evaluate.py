@@ -2,17 +2,18 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 
 from c2a.data.packs import Pack
-from c2a.data.palette import paint
-from c2a.data.scale import is_mosaic, rescale, resize
+from c2a.data.scale import is_mosaic, resize
 from c2a.hashing import write_json
 from c2a.inference.metrics import confusion, interval, overlaps, scores
+from c2a.inference.pictures import comparison, side_by_side
 from c2a.inference.segmenter import Segmenter
 from c2a.methods.diagnostics import Diagnostics
 from c2a.models.file import MODEL_FILE
@@ -20,22 +21,12 @@ from c2a.progress import track
 from c2a.stages.specs import EvaluateConfig, EvaluateInputs, Runtime
 
 PICTURES = 2  # of each kind
-PANEL = (260, 195)
-
-
-def side_by_side(pictures: list[Image.Image]) -> Image.Image:
-    panels = [ImageOps.contain(picture, PANEL).convert("RGB") for picture in pictures]
-    sheet = Image.new("RGB", (len(panels) * (panels[0].width + 4) - 4, panels[0].height), "white")
-    for position, panel in enumerate(panels):
-        sheet.paste(panel, (position * (panels[0].width + 4), 0))
-    return sheet
 
 
 class Scored(NamedTuple):
-    accuracy: float
+    iou: float
     name: str
-    image: np.ndarray  # at training scale
-    predicted: np.ndarray  # likewise
+    predicted: np.ndarray
     maps: list[torch.Tensor] | None
 
 
@@ -48,56 +39,66 @@ class Evaluation:
         if config.diagnostics:
             self.diagnostics = resolve_name(config.diagnostics)(self.segmenter, inputs.model)
 
-    def predict(self, name: str) -> tuple[np.ndarray, np.ndarray, list[torch.Tensor] | None]:
-        """The mask, the image at training scale, and its views' maps unless it is read in tiles."""
-        segmenter, original = self.segmenter, self.images[name]
-        image = rescale(original, segmenter.description.model.short_side)
-        is_tiled = segmenter.mapper.tiling.cuts(image.shape)
-        if is_tiled or is_mosaic(original.shape, segmenter.description.largest_side):
-            return segmenter.predict(original), image, None
+    def maps(self, name: str, image: np.ndarray) -> list[torch.Tensor] | None:
+        """Nothing for an image that is read in tiles, or at another scale than the cached maps'."""
+        segmenter, size = self.segmenter, self.segmenter.encoded_size(image.shape)
+        if segmenter.mapper.tiling.cuts(size) or is_mosaic(image.shape, segmenter.description.largest_side):
+            return None
         if self.cached:
-            maps = [torch.from_numpy(self.cached[name + view]) for view in segmenter.views]
-        else:
-            maps = segmenter.maps(image)
-        return segmenter.label(image, original.shape[:2], maps), image, maps
+            return [torch.from_numpy(self.cached[name + view]) for view in segmenter.views]
+        return segmenter.maps(resize(image, size))
+
+    def foreground_iou(self, ious: list[float | None]) -> float | None:
+        """Without the background, or an empty mask of an empty image would be the best prediction."""
+        known = [
+            iou for index, iou in enumerate(ious) if iou is not None and index != self.segmenter.background
+        ]
+        return fmean(known) if known else None
 
     def picture(self, scored: Scored) -> Image.Image:
-        truth = resize(self.masks[scored.name], scored.image.shape[:2])
-        panels = [Image.fromarray(scored.image)]
-        panels += [paint(each, self.segmenter.colours) for each in (truth, scored.predicted)]
+        segmenter, truth = self.segmenter, self.masks[scored.name]
+        panels = comparison(
+            self.images[scored.name], truth, scored.predicted, segmenter.colours, segmenter.background
+        )
         if self.diagnostics and scored.maps:
-            panels.append(self.diagnostics.picture(panels[0], scored.maps[0], truth))
+            small = resize(truth, panels[0].size[::-1])
+            panels.append(self.diagnostics.picture(panels[0], scored.maps[0], small))
         return side_by_side(panels)
 
 
 def run(config: EvaluateConfig, inputs: EvaluateInputs, runtime: Runtime, out: Path) -> None:
     evaluation = Evaluation(config, inputs)
     segmenter, masks, diagnostics = evaluation.segmenter, evaluation.masks, evaluation.diagnostics
-    count = len(segmenter.classes)
-    matrix, per_image, extremes = np.zeros((count, count), np.int64), [], list[Scored]()
+    count, names = len(segmenter.classes), masks.notes["names"]
+    matrix, per_image, rows, extremes = np.zeros((count, count), np.int64), [], [], list[Scored]()
     for name in track(masks.names, runtime.title, len(masks.names)):
-        truth, (predicted, image, maps) = masks[name], evaluation.predict(name)
+        image, truth = evaluation.images[name], masks[name]
+        maps = evaluation.maps(name, image)
+        predicted = segmenter.predict_rgb(image, maps=maps)
         own = confusion(truth, predicted, count)
         matrix += own
         per_image.append(overlaps(own))
-        if own.any():
-            small = resize(predicted, image.shape[:2])
-            extremes.append(Scored(scores(own)["pixel_accuracy"], name, image, small, maps))
-            extremes.sort(key=lambda each: -each.accuracy)
+        ious = scores(own)["iou"]
+        iou = evaluation.foreground_iou(ious)
+        rows.append({"name": names[name], "iou": iou, "classes": [each and round(each, 2) for each in ious]})
+        if iou is not None:
+            extremes = sorted([*extremes, Scored(iou, name, predicted, maps)], key=lambda each: -each.iou)
             del extremes[PICTURES:-PICTURES]
         if diagnostics and maps:
             diagnostics.update(maps[0], truth)
     shown = []
     for position, each in enumerate(extremes):
         file = f"sample{position}.jpg"
-        evaluation.picture(each).save(out / file, quality=85)
-        shown.append({"file": file, "name": masks.notes["names"][each.name], "right": each.accuracy})
+        evaluation.picture(each).save(out / file, quality=80, subsampling=0)
+        shown.append({"file": file, "name": names[each.name], "iou": each.iou})
     details = {
         "classes": segmenter.classes,
         "colours": segmenter.colours,
+        "background": segmenter.background,
         "confusion": matrix.tolist(),
         "interval": interval(per_image),
         "images": len(masks.names),
+        "per_image": rows,
         "pictures": shown,
         "caption": diagnostics.caption if diagnostics else None,
     }

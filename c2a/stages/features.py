@@ -10,7 +10,6 @@ from c2a.data.packs import Pack
 from c2a.data.streams import unlabelled_images
 from c2a.models.file import MODEL_FILE, load_model
 from c2a.models.hardware import autocast, best_device
-from c2a.models.network import in_compute_type
 from c2a.progress import track
 from c2a.stages.specs import FeaturesConfig, FeaturesInputs, Runtime
 
@@ -30,7 +29,7 @@ def run(config: FeaturesConfig, inputs: FeaturesInputs, runtime: Runtime, out: P
         )
         for name, quota in track(wanted, runtime.title, len(wanted)):
             stored = torch.from_numpy(pack[name]).to(device).permute(2, 0, 1)[None]
-            maps = in_compute_type(stored) if config.cached else network.encode(stored)
+            maps = network.from_cache(stored) if config.cached else network.encode(stored)
             vectors = network.neck(maps)[0].flatten(1).T
             kept = vectors[torch.from_numpy(rng.permutation(len(vectors))[:quota])].float().cpu().numpy()
             sample.resize(len(sample) + len(kept), axis=0)

@@ -9,13 +9,12 @@ import numpy as np
 from c2a.config.datasets import Dataset
 from c2a.data.copies import copies_among
 from c2a.data.formats.base import Format, KnownMisfit, open_dataset
-from c2a.data.images import PLAIN
 from c2a.data.masks import Strays
 from c2a.data.records import read_records
 from c2a.data.samples import Record, Sample
 from c2a.errors import UserError, likely_fix
 from c2a.hashing import Hashes
-from c2a.inference.metrics import confusion, scores
+from c2a.inference.metrics import class_scores, confusion, scores, unscored
 from c2a.inference.segmenter import Segmenter
 from c2a.job import HASHES
 from c2a.progress import log, track
@@ -62,7 +61,7 @@ def score_model(model: Path, name: str, datasets: dict[str, Dataset]) -> str:
     learned = list(learned_records(set(segmenter.description.labelled), datasets, hashes))
     samples, intensity = (
         unseen_samples(dataset, learned, hashes),
-        dataset.scored_intensity(getattr(segmenter, "intensity", PLAIN)),
+        dataset.scored_intensity(segmenter.intensity),
     )
     positions = np.array(
         [*map(classes.index, dataset.classes), *[255] * (256 - len(dataset.classes))], np.uint8
@@ -73,7 +72,7 @@ def score_model(model: Path, name: str, datasets: dict[str, Dataset]) -> str:
             truth, counts = dataset.labels(sample)
             strays.add(str(sample.mask), truth.size, counts)
             matrix += confusion(
-                positions[truth], segmenter.predict(dataset.image(sample, intensity)), len(classes)
+                positions[truth], segmenter.predict_rgb(dataset.image(sample, intensity)), len(classes)
             )
     if strays.too_many:
         raise strays.fault(name)
@@ -81,22 +80,13 @@ def score_model(model: Path, name: str, datasets: dict[str, Dataset]) -> str:
 
 
 def score_table(matrix: np.ndarray, classes: list[str], scored: str) -> str:
-    found, hits, true, predicted = scores(matrix), np.diag(matrix), matrix.sum(1), matrix.sum(0)
-    fractions = {
-        "IoU": (hits, true + predicted - hits),
-        "Dice": (2 * hits, true + predicted),
-        "Precision": (hits, predicted),
-        "Recall": (hits, true),
-    }
+    found, measures = scores(matrix), class_scores(matrix)
     width = max(map(len, [*classes, "Class"]))
     lines = [f"mIoU {found['miou']:.2f}, pixel accuracy {found['pixel_accuracy']:.2f}, on {scored}"]
-    if unscored := [name for name, pixels in zip(classes, true, strict=True) if not pixels]:
-        lines.append(f"No scored image shows {', '.join(unscored)}.")
-    lines.append("Class".ljust(width) + "".join(f"{heading:>11}" for heading in fractions))
-    for index, name in enumerate(classes):
-        values = (
-            f"{100 * top[index] / bottom[index]:.2f}" if bottom[index] else "-"
-            for top, bottom in fractions.values()
-        )
-        lines.append(name.ljust(width) + "".join(f"{value:>11}" for value in values))
+    if absent := unscored(matrix, classes):
+        lines.append(f"No scored image shows {', '.join(absent)}.")
+    lines.append("Class".ljust(width) + "".join(f"{heading:>11}" for heading in measures))
+    for name, *values in zip(classes, *measures.values(), strict=True):
+        cells = ("-" if value is None else f"{value:.2f}" for value in values)
+        lines.append(name.ljust(width) + "".join(f"{cell:>11}" for cell in cells))
     return "\n".join(lines)

@@ -32,7 +32,7 @@ from c2a.stages.stored_maps import StoredMaps
 def suggest_files(images: Path, count: int, model: Path | None, seed: int) -> list[str]:
     segmenter = Segmenter(model) if model else None
     encoding = segmenter.description.model.part(Encoding) if segmenter else Encoding()
-    known = getattr(segmenter, "intensity", Intensity()) if segmenter else None
+    known = segmenter.intensity if segmenter else None
     found = [place for path in given_images(images) for place in slices(path, known and known.bands)]
     intensity = known or intensity_of(found)
     paths = dict(zip(parallel_map(place_digest, found[::-1]), found[::-1], strict=True))  # copies count once
@@ -88,5 +88,5 @@ def embed_missing(cache: StoredMaps, paths: dict[str, str], home: Path) -> None:
 
 def uncertainty(segmenter: Segmenter, read: Callable[[str], np.ndarray], name: str) -> np.ndarray:
     maps = torch.from_numpy(read(name))
-    weights = 1 - segmenter.probabilities(maps).amax(1, keepdim=True)
+    weights = 1 - segmenter.coarse_probabilities(maps).amax(1, keepdim=True)
     return F.adaptive_avg_pool2d(weights, (maps.shape[0], maps.shape[1])).cpu().numpy()
