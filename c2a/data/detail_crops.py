@@ -11,6 +11,7 @@ from c2a.data import affine
 from c2a.data.label_statistics import LabelStatistics
 from c2a.data.masks import PADDING
 from c2a.data.packs import Pack
+from c2a.data.resident import open_arrays
 from c2a.data.scale import detail_size, resize, scaled_size
 from c2a.data.views import View, image_of, view_named
 
@@ -36,12 +37,20 @@ def sample_points(mask: np.ndarray, most: int) -> dict[int, np.ndarray]:
     return points
 
 
+def window(stored: np.ndarray, start: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """A crop of an image or a mask as if it had `size`."""
+    stop = np.minimum(start + SIDE, size)
+    first, last = (np.round(edge * stored.shape[:2] / size).astype(int) for edge in (start, stop))
+    return resize(stored[first[0] : last[0], first[1] : last[1]], (stop - start).tolist())
+
+
 class DetailCrops:
     def __init__(
         self, images: Pack, masks: Pack, statistics: LabelStatistics, short_side: tuple[int, int]
     ) -> None:
         """The packs hold the images and masks at their files' own size."""
-        self.images, self.masks, self.statistics, self.short_side = images, masks, statistics, short_side
+        self.images, self.masks = (open_arrays(pack, masks.names) for pack in (images, masks))
+        self.statistics, self.short_side = statistics, short_side
         most = int(np.clip(POINTS // len(masks.names), 64, 4096))
         self.points = {name: sample_points(masks[name], most) for name in masks.names}
         self.classes = sorted({index for points in self.points.values() for index in points})
@@ -64,7 +73,7 @@ class DetailCrops:
         return name, points[rng.integers(len(points))] + shift
 
     def size(self, image: str) -> Sequence[int]:
-        shape = self.masks.lazy(image).shape
+        shape = self.masks[image].shape
         return detail_size(shape, scaled_size(shape, self.short_side), self.statistics.detail_scale)
 
     def crop(
@@ -78,7 +87,7 @@ class DetailCrops:
         )
         middle = rng.uniform(low, high) if centre is None else centre * size
         start = np.minimum(middle - SIDE / 2, high - SIDE).clip(min=low).round().clip(0, size - 1).astype(int)
-        pixels, mask = (self.window(pack, image, start, size) for pack in (self.images, self.masks))
+        pixels, mask = (window(arrays[image], start, size) for arrays in (self.images, self.masks))
         margins = [(0, SIDE - side) for side in mask.shape]
         pixels = np.pad(pixels, [*margins, (0, 0)], "edge")
         mask = np.pad(mask, margins, constant_values=PADDING)
@@ -93,12 +102,6 @@ class DetailCrops:
         )
         pixels, mask, grid = (turned.orient(each) for each in (pixels, mask, 2 * grid[..., ::-1] - 1))
         return DetailCrop(self.jitter(pixels, rng), torch.from_numpy(mask), torch.from_numpy(grid).float())
-
-    def window(self, pack: Pack, image: str, start: np.ndarray, size: np.ndarray) -> np.ndarray:
-        """A crop of the image as if it had `size`."""
-        stored, stop = pack.lazy(image), np.minimum(start + SIDE, size)
-        first, last = (np.round(edge * stored.shape[:2] / size).astype(int) for edge in (start, stop))
-        return resize(stored[first[0] : last[0], first[1] : last[1]], (stop - start).tolist())
 
     def jitter(self, pixels: np.ndarray, rng: np.random.Generator) -> Tensor:
         """Contrast, brightness and tint, in proportion to the images' own contrast."""

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-import h5py
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -16,6 +15,7 @@ from c2a.data.augment import Crop, crop_maps
 from c2a.data.detail_crops import DetailCrops
 from c2a.data.masks import PADDING, VOID
 from c2a.data.packs import Pack
+from c2a.data.resident import open_arrays
 from c2a.data.views import image_of, render_view, view_named
 from c2a.errors import UserError
 
@@ -84,18 +84,20 @@ class Stream:
             if image_of(name) in self.views and not (upright and view_named(name).turns):
                 self.views[image_of(name)].append(name)
         self.names = [name for names in self.views.values() for name in names]
+        self.inputs = open_arrays(pack, self.names)
+        self.labels = open_arrays(masks, masks.names) if masks else None
         self.drawn = drawn
         self.pool, self.first_step = self.names, -drawn  # a method may narrow the stream from some step on
         self.view_masks: dict[str, np.ndarray] = {}
 
-    def read(self, name: str) -> tuple[h5py.Dataset, np.ndarray]:
-        inputs = self.pack.lazy(name)
-        if self.masks is None:
+    def read(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        inputs = self.inputs[name]
+        if self.labels is None:
             return inputs, np.full(inputs.shape[:2], VOID, np.uint8)
         if name == image_of(name):
-            return inputs, self.masks[name]
+            return inputs, self.labels[name][()]
         if name not in self.view_masks:  # few: the planner caps the number of views
-            self.view_masks[name] = render_view(self.masks[image_of(name)], name)
+            self.view_masks[name] = render_view(self.labels[image_of(name)][()], name)
         return inputs, self.view_masks[name]
 
     def sample(self, name: str, cropper: Cropper, rng: np.random.Generator) -> tuple[Tensor, ...]:

@@ -4,8 +4,8 @@ A view's name is the image's hash, alone or with `.flip` or `.<number>`.
 """
 
 import random
-from functools import lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from PIL import Image, ImageEnhance
@@ -16,7 +16,8 @@ ZOOMS = (1.0, 0.8, 0.65, 0.55)
 JITTER = 0.3
 
 
-class View(NamedTuple):
+@dataclass(frozen=True)
+class View:
     top: float = 0.0
     left: float = 0.0
     zoom: float = 1.0  # the share of each side that it shows
@@ -24,7 +25,7 @@ class View(NamedTuple):
     turns: int = 0
     enhancements: tuple[float, ...] = ()
 
-    @property
+    @cached_property
     def matrix(self) -> np.ndarray:
         turned = np.linalg.matrix_power(affine.QUARTER_TURN, self.turns)
         mirrored = affine.MIRROR if self.mirrored else affine.IDENTITY

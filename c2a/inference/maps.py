@@ -6,15 +6,20 @@ from torch import Tensor
 
 from c2a.inference.tiles import blended, tiling_for
 from c2a.models.encoders import Encoder
-from c2a.models.hardware import autocast, best_device
+from c2a.models.hardware import autocast, best_device, has_slow_attention
 
 
 class Mapper:
-    def __init__(self, encoder: Encoder, precision: str) -> None:
+    def __init__(self, encoder: Encoder, precision: str, fused_attention: bool = False) -> None:
+        """`fused_attention` keeps torch's kernel even where it is slow. The two round differently."""
         self.device = best_device()
         self.precision = precision
         self.encoder = encoder.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.tiling = tiling_for(encoder.stride, encoder.is_transformer)
+        if has_slow_attention(precision, self.device) and not fused_attention:
+            for layer in encoder.modules():
+                if hasattr(layer, "fused_attn"):
+                    layer.fused_attn = False  # type: ignore[assignment]
 
     def __call__(self, image: np.ndarray) -> Tensor:
         """Height x width x channels, in float16."""

@@ -69,7 +69,7 @@ class Segmenter:
         self.background = description.background
         self.views = ["", ".flip"] if description.predict.flip else [""]
         self.refines = description.predict.refine and not description.thin_classes
-        self.mapper = Mapper(network.encoder, precision or description.precision)
+        self.mapper = Mapper(network.encoder, precision or description.precision, description.format == 1)
         self.network = network.place(self.mapper.device)
         stride = network.encoder.stride
         rounding = stride // 2 if network.encoder.is_transformer else stride - 1

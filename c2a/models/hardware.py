@@ -18,9 +18,19 @@ def has_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    return precision == "bfloat16" or (precision == "auto" and has_bfloat16(device))
+
+
+def has_slow_attention(precision: str, device: torch.device) -> bool:
+    """torch's fused attention uses bfloat16 instructions only with AMX. Plain products take half its time."""
+    return (
+        device.type == "cpu" and uses_bfloat16(precision, device) and not torch.cpu._is_amx_tile_supported()
+    )
+
+
 def autocast(precision: str, device: torch.device) -> torch.autocast:
-    enabled = precision == "bfloat16" or (precision == "auto" and has_bfloat16(device))
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+    return torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(precision, device))
 
 
 def compute_type(device: torch.device) -> torch.dtype:
