@@ -23,7 +23,7 @@ def eigenvalues(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> list[np.ndarray]
 
 
 def filter_bank(image: np.ndarray, stride: int = 1) -> np.ndarray:
-    """Smoothing, gradient, Laplacian, difference of Gaussians, Hessian and structure tensor of each channel."""
+    """Each channel's smoothing, gradient, Laplacian, DoG, Hessian and structure tensor."""
     pixels = image.astype(np.float32)
     features = [pixels]
     for sigma in SIGMAS:

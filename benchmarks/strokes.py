@@ -10,7 +10,7 @@ MOST_STROKES = 300
 
 
 def strokes(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The mask, void outside the strokes. Classes share the paint evenly, and none gets over a third painted."""
+    """The mask, void outside the strokes. Classes share the paint evenly, up to a third of their area."""
     painted = np.full_like(mask, VOID)
     classes, areas = np.unique(mask[mask != VOID], return_counts=True)
     paint = SHARE * mask.size

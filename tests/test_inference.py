@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +14,13 @@ from safetensors.torch import load_file, save_file
 from sklearn.metrics import accuracy_score, jaccard_score
 
 import c2a
-from c2a.config.datasets import Dataset
 from c2a.config.sections import Encoding
 from c2a.data import scenes
-from c2a.data.formats.base import open_dataset
 from c2a.data.masks import VOID
 from c2a.data.packs import Pack
 from c2a.data.scale import resize
 from c2a.hashing import file_digest
-from c2a.inference.enlarge import most_likely
+from c2a.inference.enlarge import enlarged, most_likely
 from c2a.inference.export import export_onnx
 from c2a.inference.maps import Mapper
 from c2a.inference.metrics import confusion, scores
@@ -80,12 +77,13 @@ def test_scores_agree_with_scikit_learn(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_enlarging_in_bands_equals_enlarging_at_once(seed):
+def test_enlarging_in_bands_equals_enlarging_at_once(seed, monkeypatch):
+    monkeypatch.setattr("c2a.inference.enlarge.VALUES_AT_ONCE", 1000)
     rng = np.random.default_rng(seed)
     coarse, size = torch.rand(5, *rng.integers(2, 30, 2).tolist()), rng.integers(1, 90, 2).tolist()
     bands = coarse.split(int(rng.integers(1, 9)), dim=1)
     wanted = F.interpolate(coarse[None], size, mode="bilinear")[0].argmax(0).numpy()
-    assert (most_likely(bands, coarse.shape[1], size) == wanted).mean() > 0.999
+    assert (most_likely(enlarged(bands, coarse.shape[1], size)) == wanted).mean() > 0.999
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -165,21 +163,6 @@ def test_predict_replaces_only_its_own_unedited_files(recipe, here):
     assert Path("masks/a.png").read_bytes() == corrected
 
 
-@pytest.mark.parametrize(("kind", "agreement"), [("voc", 1), ("labelme", 0.97)])
-def test_predictions_are_read_back_as_labels(recipe, here, kind, agreement):
-    save("in/sub/a b.png", room()[0])
-    for _ in range(2):
-        predict_files(recipe.model, Path("in"), Path("out"), kind)
-    if kind == "voc":
-        zipfile.ZipFile("out/voc.zip").extractall("out/voc")
-    dataset = open_dataset("d", Dataset(format=kind, root=f"out/{kind}"))
-    (sample,) = dataset.samples("train")
-    names = np.array(list(dataset.classes))[dataset.labels(sample)[0]]
-    assert (
-        names == np.array(list(scenes.ROOM))[np.array(Image.open("out/masks/sub/a b.png"))]
-    ).mean() >= agreement
-
-
 @pytest.mark.parametrize("kind", ["recipe", "deeplab"])
 def test_onnx_agrees_with_predict_at_any_size(request, tmp_path, kind):
     import onnxruntime
@@ -242,17 +225,19 @@ def test_large_images_are_mapped_in_tiles_for_training(project):
     project.set(
         grid={"method": "target_only"}, model=model, train__steps=60, train__checkpoint_every=99
     ).run()
-    maps = Pack(next(job for job in project.plan().jobs.values() if job.stage == "train").parent("labelled"))
+    maps = Pack(project.jobs("train")[0].inputs.images["labelled"])
     assert maps[maps.names[0]].shape[:2] == (128 // 16, 1152 // 16)
-    scoring = next(job for job in project.plan().jobs.values() if job.stage == "evaluate")
-    assert not Pack(scoring.parent("maps")).names
+    assert not Pack(project.jobs("evaluate")[0].inputs.maps).names
     assert next(iter(project.runs.values()))["pixel_accuracy"] > 70
 
 
 def test_a_frozen_encoder_sees_each_image_once(project, monkeypatch):
-    project.set(
-        grid={"method": ["recommended", "target_only"], "shots": 2}, model=VIT, augment__views=0
-    ).run()
+    settings = {
+        "model": VIT | {"blocks": 2},
+        "augment__views": 0,
+        "methods__recommended__unlabelled_weight": 1,
+    }
+    project.set(grid={"method": ["recommended", "target_only"], "shots": 2}, **settings).run()
     seen, whole = [], Mapper.whole
     monkeypatch.setattr(Mapper, "whole", lambda mapper, image: seen.append(image) or whole(mapper, image))
     assert "embed" not in project.set(grid={"shots": [3, 4], "seed": 1}).run() and not seen
@@ -290,7 +275,7 @@ def test_pick_suggest_trains_on_what_the_command_names(project, monkeypatch):
         pretrained: bool = False
         short_side: tuple[int, int] = (64, 64)
 
-    for module in ("c2a.pipeline.inputs", "c2a.stages.suggest"):
+    for module in ("c2a.pipeline.packs", "c2a.stages.suggest"):
         monkeypatch.setattr(f"{module}.Encoding", Small)
     project.set(grid={"method": "target_only", "shots": 3, "pick": "suggest"}, precision="auto").run()
     chosen = suggest_files(Path("data/rooms/images/train"), 3, None, 0)

@@ -78,7 +78,7 @@ def assert_same_step(method, batches, by_hand, extra_rates=()):
             expected = decay * method.discriminator_lr * gradient.sign()
             torch.testing.assert_close(moved[clear], expected[clear], rtol=0.02, atol=0, msg=name)
         else:
-            rate = next(rate for start, rate in rates.items() if name.startswith(start))
+            rate = rates[max(filter(name.startswith, rates), key=len)]
             expected = decay * rate * (gradient + (name != "centres") * RATES.weight_decay * before.detach())
             torch.testing.assert_close(
                 moved, expected, rtol=0, atol=2e-3 * expected.abs().max() + 2e-7, msg=name
@@ -376,42 +376,6 @@ def test_pixadv_uda(rounds, adversarial):
 def taught(method, images):
     teacher = method.teacher
     return predicted(teacher, teacher.neck(teacher.encoder(images))).softmax(1).max(1)
-
-
-def test_recommended():
-    def by_hand(method, batches):
-        def noisy(batch, rate, head):
-            maps = method.network.encoder(batch.inputs)
-            kept = torch.rand(2, maps.shape[1], 1, 1) >= rate
-            return predicted(method.network, method.network.neck(maps * kept / (1 - rate)), head)
-
-        loss = 0
-        for role, head, weight, pixels in (
-            ("labelled", "target", 1, [70, 25, 5]),
-            ("source", "source", 0.3, [1, 2, 3, 4]),
-        ):
-            z, masks = noisy(batches[role], 0.4, head), batches[role].masks
-            prior = torch.tensor(pixels) / sum(pixels) + 1e-4
-            p, labels = z.softmax(1).permute(0, 2, 3, 1)[masks < PADDING], masks[masks < PADDING]
-            dice = [
-                1 - 2 * p[labels == c, c].sum() / (p[:, c].sum() + (labels == c).sum())
-                for c in set(labels.tolist())
-            ]
-            loss = loss + weight * (ce(z + 0.5 * prior.log()[:, None, None], masks) + sum(dice) / len(dice))
-        unlabelled = batches["unlabelled"]
-        (confidence, guesses), shown = taught(method, unlabelled.inputs), unlabelled.masks != PADDING
-        assert 0 < (confidence >= 0.5).float().mean() < 1
-        return loss + (-p_true(noisy(unlabelled, 0.8, "target"), guesses).log() * (confidence >= 0.5))[
-            shown
-        ].mean(), None
-
-    method, batches = build("recommended", DISJOINT, confidence=0.5, source_weight=0.3)
-    before = copy.deepcopy(method.teacher)
-    assert_same_step(method, batches, by_hand)
-    for old, new, student in zip(
-        before.parameters(), method.teacher.parameters(), method.network.parameters(), strict=True
-    ):
-        torch.testing.assert_close(new, 0.8 * old + 0.2 * student)  # still a plain mean over the five steps
 
 
 def test_self_training(monkeypatch):

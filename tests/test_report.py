@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.metrics import normalized_mutual_info_score
+from sklearn.metrics import normalized_mutual_info_score, precision_recall_fscore_support
 
 from c2a.inference.metrics import confusion
 from c2a.job import STORE, WORK
@@ -125,3 +125,22 @@ def test_published_scores_stand_beside_ours(project, monkeypatch):
         "2 labels": "22.62",
     } | {f"{count} labels sd": "" for count in (1, 2)}
     assert table("classes")[-1]["sofa"] == "4.0"
+
+
+def test_each_class_is_scored_as_scikit_learn_does_and_weak_classes_lead_the_page(project):
+    project.set(grid={"method": "target_only"}, datasets__rooms__classes={"lamp": 77}).run()
+    scores = json.loads(next(Path().glob("results/evaluate/*/*/scores.json")).read_text())
+    counts = np.array(scores["confusion"])
+    truth, predicted = np.indices(counts.shape).reshape(2, -1)
+    wanted = precision_recall_fscore_support(
+        truth, predicted, sample_weight=counts.ravel(), zero_division=np.nan
+    )
+    for name, values in zip(("precision", "recall", "dice"), wanted, strict=False):
+        (row,) = table(name)
+        found = [float(row[each] or "nan") for each in scores["classes"]]
+        np.testing.assert_allclose(found, 100 * values, atol=1e-3)
+    top = project.report[: project.report.index("<table")]
+    missed = [name for name, recall in zip(scores["classes"], wanted[1], strict=True) if recall < 0.5]
+    assert missed and re.findall(r"<b>(\w+)</b> \(it finds", top) == missed
+    assert "No scored image shows lamp" in top and next(iter(project.runs.values()))["unscored"] == ["lamp"]
+    assert len(table("images")) == 2

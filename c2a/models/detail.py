@@ -9,6 +9,7 @@ from c2a.models.processes import all_reduce_sum, world_size
 
 HALO = 48  # pixels; more than an output can see to each side
 GUIDE_FEATURES = 24
+GAIN = 4  # of the correction. A rare class needs large logits, which would take hundreds of steps to grow
 
 
 class SyncBatchNorm(nn.BatchNorm2d):
@@ -84,4 +85,4 @@ class DetailBranch(nn.Module):
             quarter = quarter + layer(quarter)
         half = self.up2(half + upsample(self.narrow4(quarter)))
         full = self.up1(full + upsample(self.narrow2(half)))
-        return upsample(coarse, STRIDE) + self.correction(full).contiguous()
+        return upsample(coarse, STRIDE) + GAIN * self.correction(full).contiguous()
