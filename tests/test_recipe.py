@@ -76,7 +76,7 @@ def test_the_coarse_losses():
     for old, new, student in zip(
         before.parameters(), method.teacher.parameters(), method.network.parameters(), strict=True
     ):
-        torch.testing.assert_close(new, 0.8 * old + 0.2 * student)  # still a plain mean over the five steps
+        torch.testing.assert_close(new, 0.25 * old + 0.75 * student)  # 4 / (4 + 12) at step 4
 
 
 @pytest.mark.parametrize("strokes", [False, True])

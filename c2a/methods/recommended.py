@@ -61,6 +61,7 @@ def kept(shape: tuple[int, ...], rate: float, maps: Tensor) -> Tensor:
 
 class Objective(WithTeacher):
     settings: Recommended
+    warmup = 12
 
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)

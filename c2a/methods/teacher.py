@@ -10,6 +10,8 @@ from c2a.models.network import Network
 
 
 class WithTeacher(Method):
+    warmup = 1  # with 1, the first steps are averaged evenly; more forgets them sooner
+
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)
         shared = {id(network.encoder): network.encoder} if network.settings.frozen else {}
@@ -21,7 +23,7 @@ class WithTeacher(Method):
     @torch.no_grad()
     def on_step_end(self, step: int) -> None:
         averages, currents = (list(side) for side in zip(*self.pairs, strict=True))
-        decay = min(self.momentum, step / (step + 1))  # a plain mean over the first steps
+        decay = min(self.momentum, step / (step + self.warmup))
         if self.teacher.detail and self.network.detail:  # its batch norm's statistics are averaged too
             averages += filter(torch.is_floating_point, self.teacher.detail.buffers())
             currents += filter(torch.is_floating_point, self.network.detail.buffers())
