@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from c2a.data.channels import channel_places, is_one_channel, read_channels
 from c2a.data.files import given_images
-from c2a.data.images import PLAIN, read_values, readable_slices, render, upright_shape
+from c2a.data.images import read_values, readable_slices, render, upright_shape
 from c2a.data.palette import paint
 from c2a.data.parallel import parallel_map
 from c2a.data.scale import is_mosaic
@@ -42,20 +41,10 @@ def is_large(source: Source) -> bool:
     return False
 
 
-def completed(segmenter: Any) -> Any:
-    """Until the Segmenter has these itself."""
-    for name, value in {
-        "intensity": PLAIN,
-        "background": None,
-        "predict_rgb": getattr(segmenter, "predict", None),
-    }.items():
-        if not hasattr(segmenter, name):
-            setattr(segmenter, name, value)
-    return segmenter
-
-
 class Predictor:
-    def __init__(self, segmenter: Any, images: Path, writer: Masks, fit: bool, probabilities: bool) -> None:
+    def __init__(
+        self, segmenter: Segmenter, images: Path, writer: Masks, fit: bool, probabilities: bool
+    ) -> None:
         self.segmenter, self.writer, self.fit, self.probabilities = segmenter, writer, fit, probabilities
         self.root = images if images.is_dir() else images.parent
         self.faults: list[str] = []
@@ -176,7 +165,7 @@ def predict_files(
     model: Path, images: Path, out: Path, kind: str = "masks", fit: bool = False, probabilities: bool = False
 ) -> tuple[int, list[str]]:
     """How many masks were written, and what was wrong with the other images."""
-    segmenter, measurements = completed(Segmenter(model)), Measurements(out)
+    segmenter, measurements = Segmenter(model), Measurements(out)
     writer = WRITERS[kind](out, segmenter.classes, segmenter.colours, segmenter.background)
     predictor = Predictor(segmenter, images, writer, fit, probabilities)
     for source in predictor.sources:
