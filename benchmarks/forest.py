@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from c2a.data.masks import VOID
 
 SIGMAS = (0.7, 1.0, 1.6, 3.5, 5.0, 10.0)
-TREES, TRAINING_PIXELS = 100, 100_000
+TREES, TRAINING_PIXELS = 100, 50_000
 
 
 def blur(planes: np.ndarray, sigma: float) -> np.ndarray:

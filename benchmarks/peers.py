@@ -32,7 +32,7 @@ from c2a.project import create_project
 
 PARAMS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 UPRIGHT = ("nyuv2", "camvid")  # the U-Net's crops of the others are also turned
-FOREST_PIXELS = 4_000_000  # of a larger scored set, the forest classifies an even grid
+FOREST_PIXELS = 1_100_000  # of a larger scored set, the forest classifies an even grid
 Pairs = list[tuple[np.ndarray, np.ndarray]]
 
 
