@@ -40,9 +40,6 @@ def unfinished(file: Path) -> Path:
     return file.with_name(f".{file.name}")
 
 
-draft_of = unfinished
-
-
 def save_mask(labels: np.ndarray, colours: list[str], file: Path | io.BytesIO, mode: str = "P") -> None:
     mask, notes = paint(labels, colours), PngImagePlugin.PngInfo()
     mask = mask if mode == "P" else mask.convert(mode)
