@@ -18,7 +18,7 @@ from c2a.data.views import View, image_of, view_named
 SIDE = 80
 STRIDE = 4  # at which the coarse head's output joins the detail branch
 POINTS = 200_000  # of each class, over all images
-JITTER = 0.15
+JITTER, EXPOSURE = 0.15, 0.2
 
 
 class DetailCrop(NamedTuple):
@@ -57,10 +57,11 @@ class DetailCrops:
         self.showing = {
             index: [name for name, points in self.points.items() if index in points] for index in self.classes
         }
-        pixels = np.concatenate(
-            [images[name][::8, ::8].reshape(-1, 3) for name in masks.names[:: 1 + len(masks.names) // 50]]
-        )
-        self.mean, self.std = pixels.mean(0), max(float(pixels.std(0).mean()), 1.0)
+        sampled = [
+            images[name][::8, ::8].reshape(-1, 3) for name in masks.names[:: 1 + len(masks.names) // 50]
+        ]
+        self.mean = np.mean([pixels.mean(0) for pixels in sampled], 0)
+        self.std = max(float(np.mean([pixels.std(0) for pixels in sampled])), 1.0)
 
     def on_a_class(self, views: dict[str, list[str]], rng: np.random.Generator) -> tuple[str, np.ndarray]:
         """A view, and a point in its image near a class. Every class is as likely as any other."""
@@ -104,8 +105,8 @@ class DetailCrops:
         return DetailCrop(self.jitter(pixels, rng), torch.from_numpy(mask), torch.from_numpy(grid).float())
 
     def jitter(self, pixels: np.ndarray, rng: np.random.Generator) -> Tensor:
-        """Contrast, brightness and tint, in proportion to the images' own contrast."""
-        contrast, brightness = JITTER * rng.uniform(-1, 1, 2)
-        offset = self.std * (2 * brightness + rng.normal(0, JITTER / 4, 3)) - contrast * self.mean
+        """Exposure varies much more between a user's images than between the few labelled ones."""
+        contrast, exposure = rng.uniform(-JITTER, JITTER), np.exp(rng.normal(0, EXPOSURE)) - 1
+        offset = (exposure - contrast) * self.mean + self.std * rng.normal(0, JITTER / 4, 3)
         planes = torch.from_numpy(pixels).permute(2, 0, 1)
         return planes * float(1 + contrast) + torch.from_numpy(offset).float()[:, None, None]

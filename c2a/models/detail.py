@@ -52,7 +52,7 @@ class DetailBranch(nn.Module):
         self.classes = classes
         self.reduce = nn.Linear(width, 4 * GUIDE_FEATURES)
         # Halving with even kernels keeps each level centred where bilinear upsampling expects it.
-        self.down1 = block(3, 16)
+        self.down1 = block(6, 16)
         self.down2 = nn.Sequential(block(16, 32, 4, 2), block(32, 32))
         self.down4 = block(32, 48, 4, 2)
         self.join = nn.Conv2d(classes + GUIDE_FEATURES, 48, 1)
@@ -62,7 +62,7 @@ class DetailBranch(nn.Module):
         self.correction = nn.Conv2d(16, classes, 1)
         nn.init.zeros_(self.correction.weight)
         self.register_buffer("mean", torch.zeros(3, 1, 1))  # of the labelled images
-        self.register_buffer("std", torch.ones(()))
+        self.register_buffer("std", torch.ones(()))  # within one of them
 
     def guide(self, features: Tensor, logits: Tensor) -> Tensor:
         """The coarse logits and a few of the neck's features, as channels of one map at twice its size."""
@@ -71,6 +71,14 @@ class DetailBranch(nn.Module):
             logits = F.interpolate(logits, reduced.shape[-2:], mode="bilinear")
         return torch.cat([logits, reduced], 1)
 
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """The colours, and their difference from their surroundings, which a change of exposure hardly moves."""
+        colours = (pixels - self.mean).contiguous(memory_format=torch.channels_last)
+        around = F.avg_pool2d(F.avg_pool2d(colours, STRIDE), 5, 1, 2, count_include_pad=False)
+        return torch.cat(
+            [colours / (2 * self.std + 32), 2 * (colours - upsample(around, STRIDE)) / self.std], 1
+        )
+
     def forward(self, pixels: Tensor, guide: Tensor, grid: Tensor) -> Tensor:
         """Logits for pixels of B x 3 x H x W, whose sides are multiples of STRIDE.
 
@@ -78,7 +86,7 @@ class DetailBranch(nn.Module):
         """
         guide = F.grid_sample(guide, grid, padding_mode="border", align_corners=False)
         coarse, features = guide[:, : self.classes], guide[:, self.classes :]
-        full = self.down1(((pixels - self.mean) / self.std).contiguous(memory_format=torch.channels_last))
+        full = self.down1(self.normalise(pixels))
         half = self.down2(full)
         quarter = self.down4(half) + self.join(torch.cat([coarse.softmax(1), features], 1))
         for layer in self.middle:
