@@ -20,9 +20,11 @@ from c2a.inference.detail import detailed
 from c2a.inference.enlarge import Rows
 from c2a.inference.export import export_onnx
 from c2a.methods.base import Context
+from c2a.methods.losses import cross_entropy
 from c2a.methods.recommended import Objective
 from c2a.models.detail import GUIDE_FEATURES, DetailBranch
 from c2a.models.network import Network
+from c2a.training.parallel import averaging
 from tests.projects import PARAMS, Project, noise, save
 from tests.settings import VIT
 from tests.test_methods import (
@@ -184,3 +186,26 @@ def test_onnx_gives_the_same_masks_and_probabilities_from_raw_values(cracks, tmp
         mask, probabilities = session.run(["mask", "probabilities"], {"image": image})
         assert (mask == model.predict(image)).mean() >= 0.999
         assert np.abs(probabilities - model.probabilities(image)).mean() < 1e-3
+
+
+def detail_gradients(rank=0, folder=None):
+    """After one step on four crops, which two processes share if they have a folder to meet in."""
+    if folder:
+        torch.distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
+    torch.manual_seed(0)
+    branch = DetailBranch(8, 3).double()
+    torch.nn.init.normal_(branch.correction.weight, std=0.1)
+    shapes = (4, 3, 16, 16), (4, 3 + GUIDE_FEATURES, 4, 4), (4, 4, 4, 2)
+    parts = [*(torch.rand(shape).double() for shape in shapes), torch.randint(3, (4, 16, 16))]
+    *inputs, labels = (each.chunk(2)[rank] if folder else each for each in parts)
+    average = averaging(list(branch.parameters()))
+    average(cross_entropy(branch(*inputs), labels)).backward()
+    found = [branch.down1[0].weight.grad, branch.up1[1].weight.grad, branch.down4[1].running_var]
+    if folder and rank == 0:
+        torch.save(found, folder / "found.pt")
+    return found
+
+
+def test_two_processes_give_the_detail_branch_the_gradients_of_one(tmp_path):
+    torch.multiprocessing.spawn(detail_gradients, (tmp_path,), 2)
+    torch.testing.assert_close(torch.load(tmp_path / "found.pt"), detail_gradients(), atol=1e-5, rtol=1e-3)

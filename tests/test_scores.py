@@ -80,7 +80,9 @@ def test_deep_images_are_read_with_the_models_range_everywhere(project):
     if sys.platform == "linux":  # other systems take only UTF-8 names
         for path in ROOMS.glob("*/val/001.*"):
             path.rename(path.with_stem(os.fsdecode(b"caf\xe9")))
-    project.set(grid={"method": "target_only"}, train__steps=20).run()
+    project.set(
+        grid={"method": "target_only"}, train={"steps": 60, "checkpoint_every": 99}, augment__crop=64
+    ).run()
     model = c2a.load(project.model)
     low, high = model.description.range
     assert model.description.bands == (3, 4, 5) and -1700 < low < high < -400

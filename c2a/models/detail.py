@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from c2a.data.detail_crops import STRIDE
-from c2a.models.processes import all_reduce_sum, world_size
+from c2a.models.processes import shared_sum, world_size
 
 HALO = 48  # pixels; more than an output can see to each side
 GUIDE_FEATURES = 24
@@ -19,9 +19,9 @@ class SyncBatchNorm(nn.BatchNorm2d):
         if world_size() == 1 or not self.training:
             return super().forward(maps)
         values, count = maps.float(), world_size() * maps[:, 0].numel()
-        mean = all_reduce_sum(values.sum((0, 2, 3))) / count
+        mean = shared_sum(values.sum((0, 2, 3))) / count
         centred = values - mean[:, None, None]
-        variance = all_reduce_sum(centred.square().sum((0, 2, 3))) / count
+        variance = shared_sum(centred.square().sum((0, 2, 3))) / count
         assert self.running_mean is not None and self.running_var is not None and self.momentum
         self.running_mean.lerp_(mean.detach(), self.momentum)
         self.running_var.lerp_(variance.detach() * count / (count - 1), self.momentum)

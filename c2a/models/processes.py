@@ -26,6 +26,17 @@ class AllReduceSum(torch.autograd.Function):
         return gradient * world_size()
 
 
+class SharedSum(AllReduceSum):
+    @staticmethod
+    def backward(_: object, gradient: Tensor) -> Tensor:  # type: ignore[override]
+        return AllReduceSum.forward(None, gradient)
+
+
+def shared_sum(values: Tensor) -> Tensor:
+    """For a total that each process goes on to use on its own crops, and so has a gradient of its own for."""
+    return SharedSum.apply(values)
+
+
 def all_reduce_sum(values: Tensor) -> Tensor:
     return AllReduceSum.apply(values) if world_size() > 1 else values
 
