@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_rel
 from sklearn.metrics import normalized_mutual_info_score, precision_recall_fscore_support
 
 from c2a.inference.metrics import confusion
 from c2a.job import STORE, WORK
 from c2a.pipeline.locks import lock
+from c2a.report.results import Result
 from c2a.report.tables import agreement
 from tests.projects import command
 
@@ -40,6 +42,14 @@ def test_tables_give_the_mean_and_spread_over_seeds(project):
         assert (float(row["mIoU"]), float(row["mIoU sd"])) == pytest.approx(
             (statistics.mean(own), statistics.stdev(own)), abs=2e-3
         )
+    for row in table("differences"):
+        first, second = (
+            [project.runs[f"{row[side]}-shots{row['Labels']}-seed{seed}"]["miou"] for seed in (0, 1)]
+            for side in ("Method", "Against")
+        )
+        wanted = ttest_rel(first, second).confidence_interval()
+        assert (float(row["95% from"]), float(row["to"])) == pytest.approx(wanted, abs=0.03)
+    assert len(table("differences")) == 2
     assert [row["Method"] for row in table("clusters")] == ["c2a", "c2a"]
     for chart in (
         "Score against label count",
@@ -144,3 +154,12 @@ def test_each_class_is_scored_as_scikit_learn_does_and_weak_classes_lead_the_pag
     assert missed and re.findall(r"<b>(\w+)</b> \(it finds", top) == missed
     assert "No scored image shows lamp" in top and next(iter(project.runs.values()))["unscored"] == ["lamp"]
     assert len(table("images")) == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "warning"),
+    [(0.2, 0.69, "20% to 69% of the target"), (0.2, 0.4, None), (0.6, 0.65, None)],
+)
+def test_a_cluster_that_takes_over_its_domain_is_named(monkeypatch, first, last, warning):
+    monkeypatch.setattr(Result, "curves", lambda *_: {"target 0": [(5, first), (10, last)]})
+    assert Result(None).collapse == (warning and f"one cluster grew from {warning}")

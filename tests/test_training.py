@@ -18,6 +18,7 @@ from c2a.data.packs import Pack
 from c2a.errors import UserError
 from c2a.job import STORE, WORK
 from c2a.methods import pixadv_uda, pixda, univseg
+from c2a.methods.fda import restyle
 from c2a.pipeline.runner import explain
 from c2a.training.loop import Trainer
 from tests.projects import save
@@ -149,9 +150,18 @@ def test_selection_keeps_the_source_images_that_look_most_like_the_target(projec
         if not number or method.selections:
             return update(method, data, number)
         # The discriminator says 1 for the target, so its loss for the source's label is high on such images.
-        maps = [method.whole_logits(source.whole(name, method.device)).softmax(1) for name in pool]
+        shots, maps = data.streams["labelled"], []
+        for index, name in enumerate(pool):
+            batch, style = (
+                source.whole(name, method.device),
+                shots.whole(shots.names[index % 2], method.device),
+            )
+            batch.inputs = restyle(batch.inputs, style.inputs, method.settings.band)
+            maps.append(method.whole_logits(batch).softmax(1))
+        found = method.similarity_to_target(data)
         logits = [method.discriminator["image"](each) for each in maps]
         scores = [F.binary_cross_entropy_with_logits(each, torch.zeros_like(each)).item() for each in logits]
+        np.testing.assert_allclose(list(found.values()), scores, rtol=1e-6)
         order = np.argsort(scores)
         threshold = (scores[order[2]] + scores[order[3]]) / 2
         method.settings = method.settings.model_copy(update={"threshold": threshold})

@@ -24,12 +24,14 @@ from c2a.errors import likely_fix
 STREAMS = ("labelled", "unlabelled", "source", "unlabelled_source", "bridge")
 
 
-def shot_count(value: Any) -> int | str:
-    if value == "all":
+def check_shots(value: Any) -> int | str:
+    if value == "all" or str(value).lower().endswith(".txt"):
         return value
     if str(value).isdecimal() and int(value) > 0:
         return int(value)
-    raise ValueError(f"must be a number of images from 1 up, or `all`, not {value!r}")
+    raise ValueError(
+        f"must be a number of images from 1 up, or `all`, or a .txt file of names, not {value!r}"
+    )
 
 
 class Settings(Section):
@@ -58,7 +60,7 @@ class Run(Settings):
     bridge: str | None = None
     test: list[str] = Field([])
     method: str = "recommended"
-    shots: Annotated[int | Literal["all"], BeforeValidator(shot_count)] = "all"
+    shots: Annotated[int | str, BeforeValidator(check_shots)] = "all"
     shots_per_group: Count | None = None
     pick: Literal["random", "suggest"] = "random"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
@@ -85,13 +87,19 @@ class Run(Settings):
             raise ValueError(f"the method {self.method} needs a source. Add `source:` to the experiment")
         if self.shots_per_group and self.shots != "all":
             raise ValueError("give `shots` or `shots_per_group`, not both")
-        if self.pick == "suggest" and (self.shots == "all" or self.split is not None):
+        if self.pick == "suggest" and (isinstance(self.shots, str) or self.split is not None):
             raise ValueError("`pick: suggest` needs a number of `shots`, and no `split`")
+        if self.shots_file and self.split is not None:
+            raise ValueError("give a file as `shots`, or `split`, not both")
         if self.batch % self.train.processes or self.train.processes % self.train.nodes:
             raise ValueError("make `batch` a multiple of train.processes, and that a multiple of train.nodes")
         if self.features.cells < self.centres.clusters:
             raise ValueError("raise features.cells to centres.clusters or more")
         return self
+
+    @property
+    def shots_file(self) -> str | None:
+        return self.shots if isinstance(self.shots, str) and self.shots != "all" else None
 
     @property
     def method_config(self) -> MethodSettings:

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from c2a.config.methods import PixDaAlignment, PixDaDistillation
 from c2a.data.masks import VOID
-from c2a.data.streams import Steps, Stream
+from c2a.data.streams import Batch, Steps
 from c2a.methods.base import HEAD_OF, Batches, Context, Losses, Method
-from c2a.methods.fda import with_restyled_source
+from c2a.methods.fda import restyle, with_restyled_source
 from c2a.methods.losses import domain_loss, masked_mean, pixadv_loss, pixel_ce
 from c2a.models.discriminators import patch_discriminator, pixel_discriminator
 from c2a.models.network import Network
@@ -70,9 +70,7 @@ class Objective(Method):
             return self.steps
         if step == self.next_selection(data.batch):
             threshold = self.settings.threshold * 2.0 ** min(len(self.selections), 100)
-            self.pool = [
-                name for name, score in self.similarity_to_target(source).items() if score > threshold
-            ]
+            self.pool = [name for name, score in self.similarity_to_target(data).items() if score > threshold]
             self.selections.append(step)
         source.pool, source.first_step = self.pool, max(self.selections, default=0)
         return step if self.selections and len(self.pool) < data.batch else self.next_selection(data.batch)
@@ -81,14 +79,18 @@ class Objective(Method):
         one_pass = math.ceil(len(self.pool) / batch)
         return max(self.selections, default=0) + max(one_pass, self.settings.select_after)
 
-    def similarity_to_target(self, source: Stream) -> dict[str, float]:
-        """How much each image of the pool looks like the target."""
-        scores, own = (
-            torch.zeros(len(self.pool), device=self.device),
-            range(rank(), len(self.pool), world_size()),
-        )
+    def similarity_to_target(self, data: Steps) -> dict[str, float]:
+        """How much each image of the pool looks like the target, restyled as it is in training."""
+        source, shots = data.streams["source"], data.streams["labelled"]
+        scores = torch.zeros(len(self.pool), device=self.device)
+        own = range(rank(), len(self.pool), world_size())
         for index in track(own, "Selecting source images", len(own)):
-            predicted = self.whole_logits(source.whole(self.pool[index], self.device)).softmax(1)
+            batch = source.whole(self.pool[index], self.device)
+            if self.settings.restyle:
+                style = shots.whole(shots.names[index % len(shots.names)], self.device).inputs.float()
+                style = F.interpolate(style, batch.size, mode="bilinear")
+                batch = Batch(restyle(batch.inputs, style, self.settings.band), batch.masks)
+            predicted = self.whole_logits(batch).softmax(1)
             scores[index] = F.softplus(self.discriminator["image"](predicted)).mean()
         return dict(zip(self.pool, all_reduce_sum(scores).tolist(), strict=True))
 

@@ -14,7 +14,7 @@ from c2a.errors import UserError
 from c2a.hashing import Hashes
 from c2a.pipeline.fingerprints import PlannedDataset
 from c2a.pipeline.graph import Graph, Job
-from c2a.pipeline.subsets import Subset, random_shots, whole_split
+from c2a.pipeline.subsets import Subset, listed_shots, random_shots, whole_split
 from c2a.stages.specs import (
     ChooseConfig,
     ChooseInputs,
@@ -51,6 +51,8 @@ class PackPlanner:
     def shots(self, pool: Subset, run: Run) -> Subset:
         if run.shots == "all" and not run.shots_per_group:
             return pool.labelled
+        if run.shots_file:
+            return listed_shots(pool.labelled, run.shots_file)
         count = run.shots_per_group or int(run.shots)
         drawn = random_shots(pool.labelled, count, bool(run.shots_per_group), run.seed, run.split)
         if run.pick == "random":

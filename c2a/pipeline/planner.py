@@ -82,8 +82,9 @@ class Plan:
             for axis, value in first.axes.items()
             if axis not in NAMED_ANYWAY and all(point.axes.get(axis) == value for point in points)
         }
+        axes |= {"list": run.shots_file.removesuffix(".txt")} if run.shots_file and jobs.shots else {}
         words = [word(axis, value, list(first.axes)) for axis, value in axes.items()]
-        shots = jobs.shots if run.shots_per_group or not jobs.shots else run.shots
+        shots = jobs.shots if run.shots_per_group or run.shots_file or not jobs.shots else run.shots
         name = "-".join([run.method, f"shots{shots}", f"seed{run.seed}", *words])
         target = self.packs.dataset(run.target).fingerprint
         presentation = Presentation(run.predict, tuple(target.colours))

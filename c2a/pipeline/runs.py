@@ -83,8 +83,13 @@ class RunPlanner:
             self.require_target_classes(run.source, f"the method {run.method} needs one label set")
         if "val" in target.dataset.fingerprint.splits:
             return self.jobs(target, labelled_part(self.packs.split(run.target, "val")))
+        if run.shots_file:
+            raise UserError(
+                f"params.yaml: datasets.{run.target} has no `val`, so some of the images in {run.shots_file}"
+                " might be held out. Declare a `val`."
+            )
         kept, scored = holdout_split(target)
-        needs_all = run.shots == "all" or run.shots > kept.labelled.count
+        needs_all = run.shots == "all" or int(run.shots) > kept.labelled.count
         if "labelled" in self.streams and needs_all and not run.shots_per_group:
             # The saved model learns from every label, and a twin that never saw the held-out ones is scored.
             return self.jobs(target, scored, twin_pool=kept)

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 from c2a.data.copies import copies_among
 from c2a.data.samples import Record
+from c2a.data.shot_lists import read_shot_list
 from c2a.data.splits import by_group, draw, hold_out_by_class, shuffled
 from c2a.errors import UserError
 from c2a.pipeline.fingerprints import PlannedDataset
@@ -92,3 +93,9 @@ def random_shots(labelled: Subset, count: int, per_group: bool, seed: int, split
         groups = {f"the group '{group}' of {key}": each for group, each in by_group(names, pattern).items()}
     drawn = {name for owner, each in groups.items() for name in draw(each, count, seed, split, owner)}
     return labelled.where(lambda record: record.name in drawn, f"shots{len(drawn)}-seed{seed}")
+
+
+@cache
+def listed_shots(labelled: Subset, file: str) -> Subset:
+    listed = read_shot_list(file, [record.name for record in labelled.records], labelled.dataset.name)
+    return labelled.where(lambda record: record.name in listed, f"shots{len(listed)}-listed")

@@ -15,6 +15,7 @@ from c2a.inference.metrics import class_scores, unscored
 from c2a.report.description import RunDescription, ScoredSet
 
 MOSTLY_MISSED = 50  # percent of recall
+COLLAPSED = 0.5  # the share of a domain that one cluster holds
 Curves = dict[str, list[tuple[int, float]]]
 
 
@@ -87,6 +88,15 @@ class Result:
                         curves.setdefault(name, []).append((step, float(row[name])))
             offset += phase.steps
         return curves
+
+    @property
+    def collapse(self) -> str | None:
+        """Says so if a cluster has grown by half or more, to hold most of its domain."""
+        for name, points in self.curves("clusters").items():
+            first, last = points[0][1], statistics.fmean(share for _, share in points[-len(points) // 10 :])
+            if last > max(COLLAPSED, 1.5 * first):
+                return f"one cluster grew from {first:.0%} to {last:.0%} of the {name.split()[0]}"
+        return None
 
     def metrics(self) -> dict[str, Any]:
         def headline(scores: dict[str, Any]) -> dict[str, Any]:

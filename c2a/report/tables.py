@@ -1,5 +1,6 @@
 """An experiment's tables."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -41,6 +42,26 @@ def score_table(groups: list[Group]) -> Table:
         columns[f"Published {heading[0].lower()}{heading[1:]}"] = partial(published, key, test)
     columns["Published mIoU, classes unstated"] = partial(published, "unstated", None)
     return tabulate("scores", "Scores", groups, columns)
+
+
+def difference_table(groups: list[Group]) -> Table | None:
+    """Each pair of settings with as many labels. A seed fixes the shots, so its two runs are a pair."""
+    rows = []
+    for first, second in itertools.combinations(groups, 2):
+        earlier = {each.run.seed: each.scores["miou"] for each in first.results}
+        gains = [
+            each.scores["miou"] - earlier[each.run.seed]
+            for each in second.results
+            if each.run.seed in earlier
+        ]
+        if first.shots == second.shots and (gain := spread(gains)) and gain.deviation is not None:
+            from scipy.special import stdtrit  # slow to import, and most reports need none
+
+            reach = float(stdtrit(gain.seeds - 1, 0.975)) * gain.deviation / gain.seeds**0.5
+            numbers = (round(gain.mean + each, 2) for each in (0, -reach, reach))
+            rows.append([second.label, first.label, first.shots, gain.seeds, *numbers])
+    header = ["Method", "Against", "Labels", "Seeds", "Gain in mIoU", "95% from", "to"]
+    return Table("differences", "Paired differences over seeds", header, rows) if rows else None
 
 
 def shots_table(groups: list[Group]) -> Table | None:
@@ -125,5 +146,12 @@ def cluster_table(groups: list[Group]) -> Table | None:
 
 def all_tables(groups: list[Group]) -> list[Table]:
     per_class = [partial(class_table, measure) for measure in groups[0].per_class]
-    makers: list[Callable] = [shots_table, score_table, *per_class, cluster_table, image_table]
+    makers: list[Callable] = [
+        shots_table,
+        score_table,
+        difference_table,
+        *per_class,
+        cluster_table,
+        image_table,
+    ]
     return list(filter(None, (make(groups) for make in makers)))

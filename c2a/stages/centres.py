@@ -1,29 +1,17 @@
-"""`centres`: a PCA, and FAISS's k-means. It stays free of torch, which crashes beside FAISS on macOS."""
+"""`centres`: FAISS's PCA and k-means. It stays free of torch, which crashes beside FAISS on macOS."""
 
 from pathlib import Path
 
 import faiss
 import h5py
 import numpy as np
-import scipy.linalg
 from safetensors.numpy import save
 
 from c2a.errors import UserError
 from c2a.stages.specs import CentresConfig, CentresInputs, Runtime
 
-VECTORS_AT_ONCE = 8192
 # More vectors than these cost time, and move the inertia by less than 1%.
 VECTORS_PER_CHANNEL, VECTORS_PER_CLUSTER = 20, 2000
-
-
-def principal_axes(vectors: np.ndarray, mean: np.ndarray, count: int) -> np.ndarray:
-    """As rows, the widest first. FAISS's PCA solves for every axis, which takes longer than all the rest."""
-    blocks = (
-        vectors[start : start + VECTORS_AT_ONCE] - mean for start in range(0, len(vectors), VECTORS_AT_ONCE)
-    )
-    scatter = sum(block.T @ block for block in blocks)
-    axes = scipy.linalg.eigh(scatter, subset_by_index=(len(mean) - count, len(mean) - 1))[1]
-    return np.ascontiguousarray(axes.T[::-1])
 
 
 def fit(
@@ -35,8 +23,9 @@ def fit(
     if count < clusters:
         raise UserError(f"the target has only {count} patches. Lower centres.clusters, or add images.")
     vectors = vectors[:: max(count // max(VECTORS_PER_CHANNEL * width, VECTORS_PER_CLUSTER * clusters), 1)]
-    mean = vectors.mean(0, np.float64).astype(np.float32)
-    weight = principal_axes(vectors, mean, dimensions)
+    mean, pca = vectors.mean(0, np.float64).astype(np.float32), faiss.PCAMatrix(width, dimensions)
+    pca.train(vectors - mean)  # FAISS sums the covariance in float32, where a large mean would swamp it
+    weight = faiss.vector_to_array(pca.A).reshape(dimensions, width)
     bias = -weight @ mean
     kmeans = faiss.Kmeans(
         dimensions,
