@@ -19,6 +19,7 @@ from c2a.data.masks import PADDING
 from c2a.inference.detail import detailed
 from c2a.inference.enlarge import Rows
 from c2a.inference.export import export_onnx
+from c2a.inference.voting import vote
 from c2a.methods.base import Context
 from c2a.methods.losses import cross_entropy
 from c2a.methods.recommended import Objective
@@ -193,10 +194,9 @@ def detail_gradients(rank=0, folder=None):
     if folder:
         torch.distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
     torch.manual_seed(0)
-    branch = DetailBranch(8, 3).double()
-    torch.nn.init.normal_(branch.correction.weight, std=0.1)
+    branch = DetailBranch(8, 3)
     shapes = (4, 3, 16, 16), (4, 3 + GUIDE_FEATURES, 4, 4), (4, 4, 4, 2)
-    parts = [*(torch.rand(shape).double() for shape in shapes), torch.randint(3, (4, 16, 16))]
+    parts = [*(torch.rand(shape) * 2 for shape in shapes), torch.randint(3, (4, 16, 16))]
     *inputs, labels = (each.chunk(2)[rank] if folder else each for each in parts)
     average = averaging(list(branch.parameters()))
     average(cross_entropy(branch(*inputs), labels)).backward()
@@ -209,3 +209,13 @@ def detail_gradients(rank=0, folder=None):
 def test_two_processes_give_the_detail_branch_the_gradients_of_one(tmp_path):
     torch.multiprocessing.spawn(detail_gradients, (tmp_path,), 2)
     torch.testing.assert_close(torch.load(tmp_path / "found.pt"), detail_gradients(), atol=1e-5, rtol=1e-3)
+
+
+def test_a_patch_takes_most_of_its_class_from_the_patches_that_resemble_it():
+    kinds = torch.tensor([[0, 1, 0, 1], [1, 0, 1, 0]])
+    maps = F.one_hot(kinds).permute(2, 0, 1)[None].float()
+    probabilities = maps.clone()
+    probabilities[0, :, 0, 0] = torch.tensor([0.0, 1])
+    voted = vote(probabilities, maps)
+    assert torch.equal(voted[0].argmax(0), kinds)
+    torch.testing.assert_close(voted[0, :, 0, 0], torch.tensor([0.65, 0.35]))

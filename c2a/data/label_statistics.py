@@ -14,6 +14,7 @@ THIN = 7  # pixels at the encoder's scale: half a patch
 THIN_SHARE = 0.25  # a class is thin if so much of it lies in narrower parts
 WANTED_WIDTH = 16  # pixels; in a class so wide, rounding its edges costs little of the IoU
 DOMINANT_SHARE = 0.5
+MANY_CLASSES = 6
 SPARSE_SHARE = 0.25  # of the pixels; labels that cover less are strokes
 
 
@@ -38,6 +39,11 @@ class LabelStatistics:
         return 1.0 if scale > 0.7 else max(round(float(scale), 2), 0.01)  # a little shrinking would only blur
 
     @property
+    def is_broad_scene(self) -> bool:
+        """Its errors are in what things are, and not in where they end, so a detail branch gains nothing."""
+        return self.upright and not self.thin_classes and int(np.count_nonzero(self.pixels)) >= MANY_CLASSES
+
+    @property
     def background(self) -> int | None:
         return int(self.pixels.argmax()) if self.pixels.max() > DOMINANT_SHARE * self.pixels.sum() else None
 
@@ -50,7 +56,9 @@ class LabelStatistics:
         )
         lines = [
             "Chosen from the labels:",
-            f"The narrowest class is about {self.widths.min():.0f} pixels wide, so images are read {scale}.",
+            "The classes are many and broad, so similar patches vote, and there is no detail branch."
+            if self.is_broad_scene
+            else f"The narrowest class is {self.widths.min():.0f} pixels wide, so images are read {scale}.",
             f"Thin classes ({thin}) get crops of their own, and no colour refinement."
             if thin
             else "No class is thin, so colour may refine the boundaries.",

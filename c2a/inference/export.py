@@ -32,7 +32,7 @@ class Tile(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         network, views = self.network, [pixels, pixels.flip(-1)][: len(self.segmenter.views)]
         maps = network.encoder(torch.cat(views)).half().float()  # as they are cached
-        return self.segmenter.coarse(pixels, network.neck(maps).split(1))
+        return self.segmenter.coarse(pixels, maps.split(1))
 
 
 class Detail(Tile):

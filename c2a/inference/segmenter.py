@@ -22,6 +22,7 @@ from c2a.inference.enlarge import Rows, enlarged, most_likely
 from c2a.inference.maps import Mapper
 from c2a.inference.refine import refine
 from c2a.inference.tiles import blended
+from c2a.inference.voting import vote
 from c2a.models.file import load_model
 from c2a.models.hardware import autocast
 
@@ -131,15 +132,19 @@ class Segmenter:
     def tile(self, image: np.ndarray, maps: list[Tensor] | None = None) -> Tensor:
         """The coarse result for an image at the encoder's scale, as channels x rows x columns."""
         pixels = torch.from_numpy(image).to(self.mapper.device).permute(2, 0, 1)[None]
-        return self.coarse(pixels, [self.features(each) for each in maps or self.maps(image)])[0]
+        return self.coarse(pixels, [self.batch_of(each) for each in maps or self.maps(image)])[0]
 
     def coarse(self, pixels: Tensor, views: Sequence[Tensor]) -> Tensor:
-        """From each view's features to the detail branch's guide or, without one, to probabilities."""
-        detail, results = self.network.detail, []
-        with autocast(self.mapper.precision, self.mapper.device):
-            for features in views:
-                logits = self.network.logits(features, "target")
+        """From each view's maps to the detail branch's guide or, without one, to probabilities."""
+        network, detail = self.network, self.network.detail
+        results = []
+        for maps in views:
+            with autocast(self.mapper.precision, self.mapper.device):
+                features = network.neck(network.from_cache(maps))
+                logits = network.logits(features, "target")
                 results.append(detail.guide(features, logits) if detail else logits.softmax(1))
+            if self.refines and self.description.patch_voting:
+                results[-1] = vote(results[-1], maps[:, -network.encoder.widths[-1] :])
         mean = (results[0] + results[1].flip(-1)) / 2 if results[1:] else results[0]
         if detail:
             return mean
@@ -160,12 +165,13 @@ class Segmenter:
             logits = logits + F.interpolate(REFINED_WEIGHT * refined, scale_factor=2, mode="bilinear")
         return logits.softmax(1)
 
+    def batch_of(self, maps: Tensor) -> Tensor:
+        return maps.to(self.mapper.device).permute(2, 0, 1)[None]
+
     @torch.no_grad()
     def features(self, maps: Tensor) -> Tensor:
         with autocast(self.mapper.precision, self.mapper.device):
-            return self.network.neck(
-                self.network.from_cache(maps.to(self.mapper.device).permute(2, 0, 1)[None])
-            )
+            return self.network.neck(self.network.from_cache(self.batch_of(maps)))
 
     @torch.no_grad()
     def coarse_probabilities(self, maps: Tensor) -> Tensor:

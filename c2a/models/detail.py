@@ -60,7 +60,8 @@ class DetailBranch(nn.Module):
         self.narrow4, self.up2 = nn.Conv2d(48, 32, 1), block(32, 32)
         self.narrow2, self.up1 = nn.Conv2d(32, 16, 1), block(16, 16)
         self.correction = nn.Conv2d(16, classes, 1)
-        nn.init.zeros_(self.correction.weight)
+        # From zero, the common classes would shape the features first, and a rare one could stall.
+        nn.init.normal_(self.correction.weight, std=0.07)
         self.register_buffer("mean", torch.zeros(3, 1, 1))  # of the labelled images
         self.register_buffer("std", torch.ones(()))  # within one of them
 
@@ -72,7 +73,7 @@ class DetailBranch(nn.Module):
         return torch.cat([logits, reduced], 1)
 
     def normalise(self, pixels: Tensor) -> Tensor:
-        """The colours, and their difference from their surroundings, which a change of exposure hardly moves."""
+        """The colours, and their difference from their surroundings, which exposure hardly moves."""
         colours = (pixels - self.mean).contiguous(memory_format=torch.channels_last)
         around = F.avg_pool2d(F.avg_pool2d(colours, STRIDE), 5, 1, 2, count_include_pad=False)
         return torch.cat(

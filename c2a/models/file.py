@@ -36,6 +36,7 @@ class Description(Versioned):
     # What was chosen from the labels.
     detail_scale: float | None = None  # None for a network without the detail branch
     thin_classes: list[int] = []
+    patch_voting: bool = False
     background: int | None = None
 
     @property

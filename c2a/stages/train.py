@@ -39,7 +39,7 @@ def measure_shots(config: TrainConfig, inputs: TrainInputs) -> LabelStatistics |
 def open_detail(
     config: TrainConfig, inputs: TrainInputs, labels: LabelStatistics | None
 ) -> DetailCrops | None:
-    if not (labels and inputs.original_images):
+    if not (labels and inputs.original_images) or labels.is_broad_scene:
         return None
     images, masks = (Pack(packs["labelled"]) for packs in (inputs.original_images, inputs.original_masks))
     return DetailCrops(images, masks, labels, config.model.short_side)
@@ -116,6 +116,7 @@ def describe(
         range=config.intensity.range if config.intensity else None,
         detail_scale=labels.detail_scale if labels and network.detail else None,
         thin_classes=labels.thin_classes if labels else [],
+        patch_voting=bool(labels and labels.is_broad_scene and network.encoder.is_transformer),
         background=labels.background if labels else None,
     )
 
@@ -127,7 +128,7 @@ def run(config: TrainConfig, inputs: TrainInputs, runtime: Runtime, out: Path) -
     labels = measure_shots(config, inputs)
     streams = open_streams(config, inputs, masks, labels)
     method = build_method(config, inputs, runtime, streams, labels)
-    if labels and method.network.detail:
+    if labels and inputs.original_images:
         log.info(labels.choices(config.classes["target"]))
     trainer = Trainer(method, config.optimiser, config.precision)
     crop, slots = cropper(config, method.network.encoder.stride), local_rows(config.batch // world_size())
