@@ -57,7 +57,7 @@ class MethodSettings(Section):
 
     @property
     def needs_originals(self) -> bool:
-        """Then each labelled stream also gets its images and masks at their files' own size."""
+        """Then the network has a detail branch, which the method must train on the shots' own pixels."""
         return False
 
     @property
