@@ -10,7 +10,6 @@ import contextlib
 import json
 import os
 import shutil
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,7 +23,7 @@ from workbench import CLASSES, command, photos, project, seconds, seconds_and_me
 from c2a.config.params import merge
 from c2a.hashing import Hashes
 from c2a.job import HASHES, STORE
-from c2a.pipeline.launch import KEEP_MEMORY
+from c2a.memory import keep_freed_memory
 from c2a.pipeline.planner import Plan
 from c2a.project import preset_file
 
@@ -126,7 +125,7 @@ def bare_seconds(model, image, passes):
     import c2a
     from c2a.data.images import read_image
     from c2a.data.scale import rescale
-    from c2a.models.hardware import autocast
+    from c2a.models.precision import autocast
 
     segmenter = c2a.load(model)
     network, device = segmenter.network, segmenter.mapper.device
@@ -262,6 +261,5 @@ def main():
 
 
 if __name__ == "__main__":
-    if not KEEP_MEMORY.keys() <= os.environ.keys():  # the plain code gets what jobs get
-        os.execve(sys.executable, [sys.executable, *sys.argv], KEEP_MEMORY | os.environ)
+    keep_freed_memory()  # the plain code gets what jobs get
     main()

@@ -28,6 +28,7 @@ from c2a.config.datasets import Dataset
 from c2a.data.formats.base import open_dataset
 from c2a.data.masks import VOID
 from c2a.data.splits import draw
+from c2a.memory import keep_freed_memory
 from c2a.project import create_project
 
 PARAMS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
@@ -159,6 +160,7 @@ def main() -> None:
     parser.add_argument("--backbone", help="of c2a, in place of its default")
     parser.add_argument("--strokes", action="store_true", help="label 2%% of the pixels with a brush")
     options, results = parser.parse_args(), {}
+    keep_freed_memory()  # the peers get what jobs get
     options.folder.mkdir(parents=True, exist_ok=True)
     for name in options.targets:
         target = Target(name, PARAMS["datasets"][name] | {"root": str((options.data / name).resolve())})

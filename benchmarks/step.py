@@ -9,9 +9,7 @@ torch's default layout and optimisers. Both start from the same random weights, 
 import argparse
 import copy
 import json
-import os
 import statistics
-import sys
 import tempfile
 import time
 
@@ -26,12 +24,13 @@ from c2a.config.methods import ClusterToAdapt
 from c2a.config.sections import Model, Optimiser
 from c2a.data.masks import VOID
 from c2a.data.streams import Batch
+from c2a.memory import keep_freed_memory
 from c2a.methods.base import Context
 from c2a.methods.c2a import Objective, ramp
-from c2a.models.encoders import damp_residual_branches
-from c2a.models.hardware import best_device, has_bfloat16
+from c2a.models.device import best_device
 from c2a.models.network import Network
-from c2a.pipeline.launch import KEEP_MEMORY
+from c2a.models.precision import has_bfloat16
+from c2a.models.timm_backbones import damp_residual_branches
 from c2a.training.loop import Trainer
 
 CLASSES = {"source": [f"s{n}" for n in range(19)], "target": [f"t{n}" for n in range(13)]}
@@ -166,6 +165,5 @@ def main():
 
 
 if __name__ == "__main__":
-    if not KEEP_MEMORY.keys() <= os.environ.keys():  # as in a job; it helps the plain step too
-        os.execve(sys.executable, [sys.executable, *sys.argv], KEEP_MEMORY | os.environ)
+    keep_freed_memory()  # the plain code gets what jobs get
     main()

@@ -1,5 +1,7 @@
 """The `c2a` command. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc as gc_module
 import json
 import logging
 import sys
@@ -10,6 +12,7 @@ from typing import Annotated
 import typer
 
 from c2a.errors import UserError, plain_errors
+from c2a.memory import keep_freed_memory
 
 app = typer.Typer(
     help="Train a segmenter from a handful of labelled images.",
@@ -24,18 +27,23 @@ Plugins = Annotated[
 ]
 
 
+Float32 = Annotated[
+    bool, typer.Option("--float32", help="Compute in float32, which is slower and the same on every machine.")
+]
+
+
 def load_backbone(model: Path | None, plugins: list[Path] | None) -> None:
     """Only the user names the files that are run, here or in params.yaml. A model file never does."""
     from c2a.plugins import load_plugins
 
     load_plugins(plugins or [])
     if model and not plugins and Path("params.yaml").is_file():
-        import timm
-
-        from c2a.config.params import with_plugins
+        from c2a.config.backbones import is_in_timm
         from c2a.models.file import read_description
 
-        if not timm.is_model(read_description(model).model.backbone):
+        if not is_in_timm(read_description(model).model.backbone):
+            from c2a.config.params import with_plugins
+
             with_plugins(Path("params.yaml"))
 
 
@@ -109,13 +117,16 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Also write probabilities/<name>.tif, a page a class.")
     ] = False,
+    float32: Float32 = False,
     plugins: Plugins = None,
 ) -> None:
     """Write a mask and an overlay for each image, and measurements.csv."""
     from c2a.inference.predict import predict_files
 
     load_backbone(model, plugins)
-    written, faults = predict_files(model, images, out, kind.value, fit, probabilities)
+    written, faults = predict_files(
+        model, images, out, kind.value, fit, probabilities, "float32" if float32 else None
+    )
     print(f"Wrote {written} masks to {out / 'masks'}.")
     fail_on(faults)
 
@@ -137,13 +148,16 @@ def suggest(
 
 @app.command()
 def export(
-    model: Path, out: Annotated[Path, typer.Option(help="The .onnx file to write.")], plugins: Plugins = None
+    model: Path,
+    out: Annotated[Path, typer.Option(help="The .onnx file to write.")],
+    float32: Float32 = False,
+    plugins: Plugins = None,
 ) -> None:
     """Write an ONNX file that turns an RGB image of any size into its mask."""
     from c2a.inference.export import export_onnx
 
     load_backbone(model, plugins)
-    export_onnx(model, out)
+    export_onnx(model, out, "float32" if float32 else None)
     print(f"Wrote {out}.")
 
 
@@ -192,5 +206,10 @@ def main() -> None:
     log = logging.getLogger("c2a")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())
+    keep_freed_memory()
+    # Importing torch makes many objects and no garbage. Looking through them, at the start and again at the
+    # end, would be a fifth of a prediction of one image.
+    gc_module.set_threshold(200_000)
+    atexit.register(gc_module.freeze)
     with plain_errors():
         app()

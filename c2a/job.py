@@ -11,6 +11,7 @@ STATE = Path(".c2a")
 HASHES = STATE / "hashes.json"
 STORE = STATE / "store"  # finished jobs, each under <stage>/<key>
 WORK = STATE / "work"  # unfinished ones
+LIVE = STATE / "tensorboard"
 SUGGESTED = STATE / "suggest"  # maps that `c2a suggest` made
 STAMP = "stamp.json"
 

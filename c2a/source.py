@@ -13,7 +13,18 @@ PACKAGE = Path(__file__).parent
 # A wheel carries the workflow inside the package; a checkout has it alongside.
 WORKFLOW = next(folder for folder in (PACKAGE / "workflow", PACKAGE.parent / "workflow") if folder.is_dir())
 # Settings are hashed by value, and the rest shapes no result.
-UNHASHED = ("config", "errors", "job", "plugins", "progress", "source", "stages.specs", "stamps")
+UNHASHED = (
+    "config",
+    "errors",
+    "gpus",
+    "job",
+    "plugins",
+    "progress",
+    "source",
+    "stages.monitor",
+    "stages.specs",
+    "stamps",
+)
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 

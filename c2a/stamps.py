@@ -11,6 +11,7 @@ from c2a.job import STAMP
 
 JOB_ID = r"^[a-z_]+/[0-9a-f]+$"
 PROVENANCE = "provenance.json"  # what a versioned job was made from
+SampleScores = list[tuple[int, float]]  # steps, with the mIoU on a few scored images
 
 
 def inside_folder(name: str) -> str:
@@ -29,6 +30,7 @@ class Stamp(BaseModel):
     key_without_code: str = ""
     content: str = ""  # a hash of the files as the job wrote them
     parents_content: dict[str, str] = {}  # by role
+    sample_scores: SampleScores = []
     kept: list[str] = []  # the source files whose changes `c2a keep` accepted
     # A published stamp also has these.
     name: str | None = None  # its folder under results/, so that a user's copy is known by lying elsewhere

@@ -110,6 +110,21 @@ def test_predict_gives_the_masks_that_were_scored(request, tmp_path, kind):
     assert {mask.mode for mask in masks} == {"P"} and run["pixel_accuracy"] > 60
 
 
+@pytest.mark.parametrize("kind", ["recipe", "deeplab"])
+def test_images_in_batches_get_the_masks_that_they_get_alone(request, here, monkeypatch, kind):
+    model, sizes, whole = request.getfixturevalue(kind).model, [], Mapper.whole
+    images = [room(0)[0], room(1)[0], room(2)[0], room(3)[0][:, :70], mosaic(17, 2)[0], room(4)[0]]
+    for number, image in enumerate(images):
+        save(f"in/{number}.png", image)
+    alone = list(map(c2a.load(model).predict, images))
+    monkeypatch.setattr("c2a.data.batches.PIXELS", {"cpu": 10**6})
+    monkeypatch.setattr(Mapper, "whole", lambda mapper, each: sizes.append(len(each)) or whole(mapper, each))
+    predict_files(model, Path("in"), Path("out"))
+    assert sizes[0] == 3
+    for number, mask in enumerate(alone):
+        assert (np.array(Image.open(f"out/masks/{number}.png")) == mask).mean() > 0.999
+
+
 def test_the_api_takes_a_path_a_picture_or_an_array(recipe, tmp_path):
     model, (image, _) = c2a.load(str(recipe.model)), room()
     wanted = model.predict(save(tmp_path / "a.png", image))
@@ -216,6 +231,27 @@ def test_weights_come_from_a_local_file_when_there_is_no_network(tmp_path, monke
     assert torch.equal(encoder.backbone.pos_embed, weights["pos_embed"])
 
 
+def test_weights_are_fetched_before_any_job_and_then_need_no_network(project, monkeypatch, tmp_path):
+    import timm
+
+    def download(hub_id, *_, **__):
+        asked.append(bool(list(Path().glob(".c2a/store/*/*"))))
+        home = tmp_path / "hub" / f"models--{hub_id.replace('/', '--')}"
+        for folder in ("refs", "snapshots/abc"):
+            (home / folder).mkdir(parents=True)
+        (home / "refs/main").write_text("abc")
+        save_file(weights, home / "snapshots/abc/model.safetensors")
+        return weights
+
+    asked, weights = [], timm.create_model("test_vit").state_dict()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("timm.models._builder.load_state_dict_from_hf", download)
+    model = VIT | {"backbone": "test_vit.r160_in1k", "pretrained": True}
+    project.set(grid={"method": "target_only", "shots": 2}, model=model).run()
+    assert asked == [False]
+    assert torch.equal(load_file(project.model)["encoder.backbone.pos_embed"], weights["pos_embed"])
+
+
 def test_large_images_are_mapped_in_tiles_for_training(project):
     for kind, pixels in zip(("images", "masks"), mosaic(2, 12), strict=True):
         for split in ("train", "val"):
@@ -239,7 +275,7 @@ def test_a_frozen_encoder_sees_each_image_once(project, monkeypatch):
     }
     project.set(grid={"method": ["recommended", "target_only"], "shots": 2}, **settings).run()
     seen, whole = [], Mapper.whole
-    monkeypatch.setattr(Mapper, "whole", lambda mapper, image: seen.append(image) or whole(mapper, image))
+    monkeypatch.setattr(Mapper, "whole", lambda mapper, images: seen.extend(images) or whole(mapper, images))
     assert "embed" not in project.set(grid={"shots": [3, 4], "seed": 1}).run() and not seen
     for kind, pixels in zip(("images", "masks"), room(), strict=True):
         save(f"data/rooms/{kind}/train/new.png", pixels)

@@ -158,15 +158,17 @@ def test_joint():
     assert_same_step(*build("joint", DISJOINT), lambda method, batches: (joint(method, batches), None))
 
 
-@pytest.mark.parametrize(("lambda_adv", "weights"), [(0.5, (1, 1)), (0, (1, 0)), (0, (0, 30))])
-def test_c2a(lambda_adv, weights):
+@pytest.mark.parametrize(
+    ("lambda_adv", "weights", "varied"),
+    [(0.5, (1, 1), False), (0, (1, 0), False), (0, (0, 30), False), (0, (1, 30), True)],
+)
+def test_c2a(lambda_adv, weights, varied):
     def by_hand(method, batches):
         roles = ["bridge" if lambda_adv else "source", "unlabelled"]
-        v = torch.cat(
-            [cells(method.projection(encoded(method, batches[r].inputs)), batches[r])[0] for r in roles]
-        )
+        domains = [cells(method.projection(encoded(method, batches[r].inputs)), batches[r])[0] for r in roles]
+        v = torch.cat([each - varied * each.mean(0) for each in domains])
         p = (F.cosine_similarity(v[:, None], method.centres[None], dim=2) / 0.5).softmax(1)
-        q = (p**2 / p.sum(0)).detach()
+        q = (p**2 / (p.mean(0) + varied * 3 * earlier)).detach()
         q = q / q.sum(1, keepdim=True)
         clustering = (
             weights[0] * -p.max(1).values.log().mean() + weights[1] * (q * (q / p).log()).sum(1).mean()
@@ -187,10 +189,14 @@ def test_c2a(lambda_adv, weights):
         "cluster_weight": weights[0],
         "kl_weight": weights[1],
     }
+    settings |= {"recentre": True, "frequency_momentum": 0.75, "projection_rate": 0.5} if varied else {}
     method, batches = build("c2a", DISJOINT, **settings)
+    method.frequency.copy_(earlier := torch.tensor([0.1, 0.2, 0.3, 0.4]))
     if not lambda_adv:
         method.discriminator = None
-    assert_same_step(method, batches, by_hand, {"projection": RATES.lr, "centres": RATES.lr / 10})
+    assert_same_step(
+        method, batches, by_hand, {"projection": RATES.lr / (1 + varied), "centres": RATES.lr / 10}
+    )
 
 
 @pytest.mark.parametrize("classes", [DISJOINT, SHARED])

@@ -86,7 +86,7 @@ def test_a_reduced_cell_of_every_method_and_ablation_runs(name, tmp_path, data):
         reduced = {"seed": 0, "shots": 2, "shots_per_group": 1, "train.steps": 4}
         experiment["grid"] = {axis: reduced.get(axis, values) for axis, values in experiment["grid"].items()}
     project.set(model=RESNET, batch=2, augment={"crop": 32, "aspect": 1}, features__cells=200)
-    project.set(pretrain__steps=2, train__steps=4, methods__pixda__select_after=1)
+    project.set(pretrain={"steps": 2, "source_steps": 2}, train__steps=4, methods__pixda__select_after=1)
     if name == "c2a":
         project.set(datasets__sunrgbd__limit=12)
     planned = rows(project)

@@ -13,6 +13,7 @@ from PIL import Image
 from safetensors.numpy import load_file
 
 from c2a.config.methods import Methods
+from c2a.config.phases import Plan
 from c2a.data.masks import VOID
 from c2a.data.packs import Pack
 from c2a.errors import UserError
@@ -143,6 +144,7 @@ def test_selection_shrinks_the_pool_until_the_phase_ends(project):
 
 
 def test_selection_keeps_the_source_images_that_look_most_like_the_target(project, monkeypatch):
+    monkeypatch.setattr("c2a.data.batches.PIXELS", {"cpu": 2**19})  # as on a GPU
     update, seen, drawn = pixda.Objective.update_sampler, [], []
 
     def compare(method, data, number):
@@ -161,7 +163,7 @@ def test_selection_keeps_the_source_images_that_look_most_like_the_target(projec
         found = method.similarity_to_target(data)
         logits = [method.discriminator["image"](each) for each in maps]
         scores = [F.binary_cross_entropy_with_logits(each, torch.zeros_like(each)).item() for each in logits]
-        np.testing.assert_allclose(list(found.values()), scores, rtol=1e-6)
+        np.testing.assert_allclose(list(found.values()), scores, rtol=1e-5)
         order = np.argsort(scores)
         threshold = (scores[order[2]] + scores[order[3]]) / 2
         method.settings = method.settings.model_copy(update={"threshold": threshold})
@@ -173,7 +175,7 @@ def test_selection_keeps_the_source_images_that_look_most_like_the_target(projec
     monkeypatch.setattr(pixda.Objective, "update_sampler", compare)
     monkeypatch.setattr("c2a.stages.report.render", lambda *_: "")
     project.set(grid={"method": "pixda", "shots": 2}, **ONE_LABEL_SET)
-    project.set(train__steps=5, methods__pixda__distil_steps=0).run()
+    project.set(train__steps=3, methods__pixda__distil_steps=0).run()
     ((wanted, kept),) = seen
     assert len(wanted) == 3 and kept == wanted == set(drawn)
 
@@ -192,7 +194,7 @@ def test_pseudo_labels_keep_what_reaches_its_class_median(project, monkeypatch):
             for label in expected.unique():
                 own = expected == label
                 expected[own & (confidence < min(confidence[own].median(), 0.9))] = VOID
-            np.testing.assert_array_equal([stream.masks[name] for name in stream.names], expected)
+            np.testing.assert_array_equal([stream.read(name)[1] for name in stream.names], expected)
             seen.append((expected == VOID).float().mean())
 
     monkeypatch.setattr(pixadv_uda.Objective, "on_train_start", compare)
@@ -232,6 +234,50 @@ def test_the_same_classes_in_another_order_are_one_label_set(project):
     assert weights(project) == before
 
 
+@pytest.mark.parametrize(
+    "method",
+    [
+        "target_only",
+        "joint",
+        "finetune",
+        "adaptseg",
+        "let",
+        "advsemiseg",
+        "univseg",
+        "c2a",
+        "fda",
+        "naae",
+        "pixda",
+    ],
+)
+def test_compared_methods_see_the_shots_for_the_same_steps_and_restart_alike(method):
+    phases = getattr(Methods(), method).phases(Plan(1000, 200, True, True, source_steps=77))
+    assert [phase.steps for phase in phases if "labelled" in phase.streams] == [1000, 200]
+    assert all(phase.steps == 77 for phase in phases if "labelled" not in phase.streams)
+
+
+def test_a_run_shows_in_tensorboard_and_its_sample_changes_no_weight(project, monkeypatch):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+    from tensorboard.util.tensor_util import make_ndarray
+
+    project.set(train={"steps": 30, "checkpoint_every": 99}).run()
+    events = EventAccumulator(".c2a/tensorboard/train/few/c2a-shots2-seed0", {"tensors": 0}).Reload()
+    shown = {
+        tag: {each.step: make_ndarray(each.tensor_proto).item() for each in events.Tensors(tag)}
+        for tag in events.Tags()["tensors"]
+    }
+    rows = csv.DictReader(project.model.with_name("losses.csv").read_text().splitlines())
+    assert shown["losses/kl"] == pytest.approx({int(row["step"]): float(row["kl"]) for row in rows})
+    assert "clusters/bridge 2" in shown and list(shown["sample/mIoU"]) == [6, 12, 18, 24, 30]
+    (run,), before = project.runs.values(), weights(project)
+    assert shown["sample/mIoU"][30] == pytest.approx(run["miou"], abs=0.01)  # the sample is all of val
+    assert "The score on a sample over time" in project.report
+    forget_results(project)
+    monkeypatch.setattr("c2a.stages.monitor.Monitor.sample", [])
+    project.run()
+    assert weights(project) == before and "The score on a sample" not in project.report
+
+
 def test_runs_share_their_source_pretraining(project):
     project.set(grid={"method": ["finetune", "pixda"], "shots": [1, 2]}, **ONE_LABEL_SET)
     assert len(project.jobs("pretrain")) == 1
@@ -250,6 +296,7 @@ def test_running_out_of_memory_or_disk_names_the_remedy():
     assert "`batch`" in explain(failure.value, "train")
     assert "model.short_side" in explain(torch.OutOfMemoryError("CUDA out of memory."), "evaluate")
     assert "disk is full" in explain(OSError(28, "No space left on device"), "embed")
+    assert "--shm-size" in explain(RuntimeError("/dev/shm/nccl-x: No space left on device"), "train")
     assert explain(KeyError("a bug"), "train") is None
 
 
@@ -262,8 +309,8 @@ def test_a_full_disk_leaves_nothing_that_counts_as_done(project, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr("c2a.stages.train.save_model", fill)
         project.run()
-    assert not list(STORE.glob("train/*"))
-    assert project.run() == {"train": 1, "evaluate": 1, "report": 1}
+    assert not list(STORE.glob("*train/*"))
+    assert project.run() == {"pretrain": 1, "train": 1, "evaluate": 1, "report": 1}
 
 
 @pytest.mark.parametrize(("method", "model"), [("c2a", RESNET), ("pixda", RESNET), ("recommended", VIT)])

@@ -60,19 +60,19 @@ c2a:
   - run: {source: gta5, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 1500, methods.c2a.lambda_c: 0}
     scores: {miou: 43.08}
   - run: {source: gta5, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 50}
-    scores: {miou: 25.98}
+    scores: {miou: 25.98, miou_margin: 0.03}
   - run: {source: gta5, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 200}
-    scores: {miou: 33.37, pixel_accuracy: 66.71, iou: [40.75, 12.8, 37.77, 46.73, 75.7, 25.56, 9.52, 23.3, 30.33, 36.5, 0.0, 61.51, 33.42]}
+    scores: {miou: 33.37, miou_margin: 0.07, pixel_accuracy: 66.71, iou: [40.75, 12.8, 37.77, 46.73, 75.7, 25.56, 9.52, 23.3, 30.33, 36.5, 0.0, 61.51, 33.42]}
   - run: {source: gta5, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 500}
-    scores: {miou: 37.41}
+    scores: {miou: 37.41, miou_margin: 0.04}
   - run: {source: gta5, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 1500}
-    scores: {miou: 43.16}
+    scores: {miou: 43.16, miou_margin: 0.03}
   - run: {source: synthia, bridge: cityscapes, target: sunrgbd, method: finetune, shots: 200}
     scores: {miou: 30.46, pixel_accuracy: 65.08, iou: [31.87, 9.76, 34.98, 43.89, 71.44, 25.67, 7.76, 15.74, 24.44, 36.12, 0.0, 61.3, 32.98]}
   - run: {source: synthia, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 200}
     scores: {miou: 33.68, pixel_accuracy: 67.37, iou: [40.84, 14.32, 36.39, 47.76, 73.33, 25.95, 12.11, 19.26, 31.16, 39.98, 0.0, 63.92, 32.77]}
   - run: {source: gta5, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 50, split: 0}
-    scores: {miou: 25.98}
+    scores: {miou: 25.98, miou_margin: 0.03}
   - run: {source: gta5, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 50, split: 0, methods.c2a.kl_weight: 0}
     scores: {miou: 24.24}
   - run: {source: gta5, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 50, split: 0, methods.c2a.cluster_weight: 0}
@@ -82,7 +82,7 @@ c2a:
   - run: {source: gta5, bridge: null, target: sunrgbd, method: c2a, shots: 50, split: 0}
     scores: {miou: 25.0}
   - run: {source: gta5, bridge: cityscapes, target: sunrgbd, method: c2a, shots: 200, split: 0}
-    scores: {miou: 33.37}
+    scores: {miou: 33.37, miou_margin: 0.07}
   - run: {source: gta5, bridge: null, target: sunrgbd, method: c2a, shots: 200, split: 0}
     scores: {miou: 33.5}
   - run: {source: gta5, bridge: cityscapes, target: scenenet, method: target_only, centres.clusters: 10}

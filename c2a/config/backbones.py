@@ -1,4 +1,4 @@
-"""Checks a timm name against timm's source, since importing timm takes seconds."""
+"""What can be known of a timm backbone without importing timm, which takes seconds."""
 
 import importlib.util
 import re
@@ -22,13 +22,17 @@ def backbone_module(name: str) -> str | None:
     return timm.models.model_entrypoint(architecture).__module__ if timm and timm.is_model(name) else None
 
 
+def is_in_timm(name: str) -> bool:
+    return f"\ndef {name.partition('.')[0]}(" in timm_source()
+
+
 @cache
 def check_backbone(name: str) -> str:
     if not (backbone_module(name) or "timm.").startswith("timm."):
         return name
     architecture, _, tag = name.partition(".")
     source = timm_source()
-    if f"\ndef {architecture}(" not in source:
+    if not is_in_timm(name):
         known = re.findall(r"@register_model\s+def (\w+)\(", source)
         fix = likely_fix(architecture, known)
         raise ValueError(f"timm has no '{name}'. {fix if len(fix) < 100 else 'Try resnet18.a1_in1k.'}")
@@ -36,3 +40,11 @@ def check_backbone(name: str) -> str:
     if name not in known:
         raise ValueError(f"timm has no weights '{name}'. {likely_fix(name, known)}")
     return name
+
+
+def cached_weights(hub_id: str) -> str | None:
+    """The file that an earlier download left. The hub's client would ask the hub first."""
+    from huggingface_hub import try_to_load_from_cache
+
+    file = try_to_load_from_cache(hub_id, "model.safetensors")
+    return file if isinstance(file, str) else None

@@ -1,4 +1,7 @@
-"""Each method's settings, and the phases in which it trains. Its losses are in c2a/methods."""
+"""Each method's settings, and the phases in which it trains. Its losses are in c2a/methods.
+
+The papers' methods that read the shots do so for equally many steps, and restart their optimiser once.
+"""
 
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal
@@ -12,17 +15,19 @@ from c2a.config.recommended import Recommended
 
 class TargetOnly(MethodSettings):
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("supervised", ("labelled",), plan.all_steps)]
+        return [pretraining(plan, "labelled"), Phase("supervised", ("labelled",), plan.train_steps)]
 
 
 class Joint(MethodSettings):
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("supervised", ("source", "labelled"), plan.all_steps)]
+        streams = ("source", "labelled")
+        return [pretraining(plan, *streams), Phase("supervised", streams, plan.train_steps)]
 
 
 class Finetune(MethodSettings):
     def phases(self, plan: Plan) -> list[Phase]:
-        return [pretraining(plan, "source"), Phase("supervised", ("labelled",), plan.train_steps)]
+        on_target = [Phase("supervised", ("labelled",), steps) for steps in plan.both_steps]
+        return [pretraining(plan, "source"), *on_target]
 
 
 class ClusterToAdapt(MethodSettings):
@@ -33,12 +38,16 @@ class ClusterToAdapt(MethodSettings):
     cluster_weight: Weight = 1.0
     kl_weight: Weight = 1.0
     centre_rate: Weight = 0.1
+    projection_rate: Weight = 1.0
+    frequency_momentum: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    recentre: bool = False
+    pretrain_on_source: bool = True
     discriminator_lr: Positive = 1e-4
 
     def phases(self, plan: Plan) -> list[Phase]:
         streams = ("source", "labelled", "unlabelled", *["bridge"] * plan.has_bridge)
         return [
-            pretraining(plan, "source", "labelled"),
+            pretraining(plan, *["source"] * self.pretrain_on_source, "labelled"),
             Phase("c2a", streams, plan.train_steps, self, needs_centres=True),
         ]
 
@@ -48,7 +57,10 @@ class AdaptSeg(MethodSettings):
     discriminator_lr: Positive = 1e-4
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("adaptseg", ("source", "labelled", "unlabelled"), plan.all_steps, self)]
+        return [
+            pretraining(plan, "source", "labelled"),
+            Phase("adaptseg", ("source", "labelled", "unlabelled"), plan.train_steps, self),
+        ]
 
 
 class Let(MethodSettings):
@@ -58,7 +70,10 @@ class Let(MethodSettings):
     weight: Weight = 0.1
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("let", ("source", "labelled", "unlabelled"), plan.all_steps, self)]
+        return [
+            pretraining(plan, "source", "labelled"),
+            Phase("let", ("source", "labelled", "unlabelled"), plan.train_steps, self),
+        ]
 
 
 class UnivSeg(MethodSettings):
@@ -87,7 +102,10 @@ class AdvSemiSeg(MethodSettings):
     discriminator_lr: Positive = 1e-4
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("advsemiseg", ("labelled", "unlabelled"), plan.all_steps, self)]
+        return [
+            pretraining(plan, "labelled"),
+            Phase("advsemiseg", ("labelled", "unlabelled"), plan.train_steps, self),
+        ]
 
 
 class SourceOnly(MethodSettings):
@@ -107,7 +125,7 @@ class Fda(MethodSettings):
         return True
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("fda", ("source", "labelled"), plan.all_steps, self)]
+        return [Phase("fda", ("source", "labelled"), steps, self) for steps in plan.both_steps]
 
 
 class Naae(MethodSettings):
@@ -115,7 +133,7 @@ class Naae(MethodSettings):
     discriminator_lr: Positive = 1e-4
 
     def phases(self, plan: Plan) -> list[Phase]:
-        return [Phase("naae", ("source", "labelled"), plan.all_steps, self)]
+        return [Phase("naae", ("source", "labelled"), steps, self) for steps in plan.both_steps]
 
 
 class PixDaAlignment(Section):
@@ -143,11 +161,11 @@ class PixDa(MethodSettings, PixDaDistillation, PixDaAlignment):
         return self.restyle
 
     def phases(self, plan: Plan) -> list[Phase]:
-        last_steps = min(self.distil_steps, plan.train_steps // 2)
+        last_steps = min(self.distil_steps, plan.train_steps)
         align, distil = self.part(PixDaAlignment), self.part(PixDaDistillation)
         return [
             pretraining(plan, "source"),
-            Phase("pixda", ("source", "labelled"), plan.train_steps - last_steps, align),
+            Phase("pixda", ("source", "labelled"), plan.all_steps - last_steps, align),
             *[Phase("pixda.Distillation", ("labelled",), last_steps, distil)] * bool(last_steps),
         ]
 

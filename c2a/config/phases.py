@@ -23,10 +23,15 @@ class Plan(NamedTuple):
     train_steps: int
     has_source: bool
     has_bridge: bool
+    source_steps: int | None = None
 
     @property
     def all_steps(self) -> int:
         return self.pretrain_steps + self.train_steps
+
+    @property
+    def both_steps(self) -> tuple[int, int]:
+        return self.pretrain_steps, self.train_steps
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,9 @@ class Phase:
 
 
 def pretraining(plan: Plan, *streams: str) -> Phase:
-    return Phase("supervised", streams, plan.pretrain_steps, stage="pretrain")
+    """On the source alone, it does not count among the steps that compared methods share."""
+    steps = plan.source_steps if streams == ("source",) else None
+    return Phase("supervised", streams, steps or plan.pretrain_steps, stage="pretrain")
 
 
 class MethodSettings(Section):

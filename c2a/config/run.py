@@ -108,5 +108,11 @@ class Run(Settings):
     @property
     def phases(self) -> list[Phase]:
         return self.method_config.phases(
-            Plan(self.pretrain.steps, self.train.steps, bool(self.source), bool(self.bridge))
+            Plan(
+                self.pretrain.steps,
+                self.train.steps,
+                bool(self.source),
+                bool(self.bridge),
+                self.pretrain.source_steps,
+            )
         )

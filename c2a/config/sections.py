@@ -54,6 +54,7 @@ class Embed(Section):
 
 class Pretrain(Section):
     steps: Count = 200
+    source_steps: Count | None = None
 
 
 class Train(Section):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from c2a.data.masks import VOID
 from c2a.data.scale import scale_factor
@@ -76,6 +75,8 @@ def count(labels: np.ndarray, classes: int) -> np.ndarray:
 
 
 def measure_labels(masks: Iterable[np.ndarray], classes: int, short_side: tuple[int, int]) -> LabelStatistics:
+    from scipy import ndimage  # slow to import, and prediction needs none
+
     pixels, outline, narrow = np.zeros((3, classes))
     area, tilts = 0, []
     for mask in masks:

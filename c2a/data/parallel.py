@@ -14,9 +14,9 @@ def parallel_map(
     function: Callable[[Item], Result],
     items: Iterable[Item],
     is_large: Callable[[Item], bool] = lambda _: False,
+    workers: int = min(os.cpu_count() or 1, 16),
 ) -> Iterator[Result]:
     """Results in order, computed only a little ahead, and never past a large item, to bound the memory."""
-    workers = min(os.cpu_count() or 1, 16)
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:

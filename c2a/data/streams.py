@@ -18,6 +18,7 @@ from c2a.data.packs import Pack
 from c2a.data.resident import open_arrays
 from c2a.data.views import image_of, render_view, view_named
 from c2a.errors import UserError
+from c2a.models.device import to_device
 
 Cropper = Callable[[np.ndarray, np.ndarray, np.random.Generator, np.ndarray | None], Crop]
 ON_A_CLASS = 0.5  # the share of the crops that is centred on a random class, if some class is thin
@@ -78,16 +79,19 @@ class Stream:
 
         An `upright` stream leaves out the turned views.
         """
-        self.pack, self.masks, self.detail = pack, masks, detail
+        self.pack, self.detail = pack, detail
         self.views: dict[str, list[str]] = {image: [] for image in sorted(images)}
         for name in pack.names:
             if image_of(name) in self.views and not (upright and view_named(name).turns):
                 self.views[image_of(name)].append(name)
         self.names = [name for names in self.views.values() for name in names]
         self.inputs = open_arrays(pack, self.names)
-        self.labels = open_arrays(masks, masks.names) if masks else None
+        self.set_masks(masks)
         self.drawn = drawn
         self.pool, self.first_step = self.names, -drawn  # a method may narrow the stream from some step on
+
+    def set_masks(self, masks: Pack | None) -> None:
+        self.masks, self.labels = masks, open_arrays(masks, masks.names) if masks else None
         self.view_masks: dict[str, np.ndarray] = {}
 
     def read(self, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +123,7 @@ class Stream:
         """One image, neither cropped nor augmented."""
         inputs, mask = self.read(name)
         pixels = torch.from_numpy(inputs[()]).permute(2, 0, 1)
-        return Batch(pixels[None].to(device), torch.from_numpy(mask)[None].to(device))
+        return Batch(to_device(pixels[None], device), to_device(mask[None], device))
 
 
 class MapStream(Stream):
@@ -130,10 +134,10 @@ class MapStream(Stream):
     def whole(self, name: str, device: torch.device) -> Batch:
         inputs, mask = self.read(name)
         maps, labels, _ = crop_maps(list(inputs.shape[:2]), inputs, mask, np.random.default_rng(0))
-        return MapBatch(maps.permute(2, 0, 1)[None].to(device), labels[None].to(device))
+        return MapBatch(to_device(maps.permute(2, 0, 1)[None], device), to_device(labels[None], device))
 
 
-class Steps(torch.utils.data.Dataset):
+class Steps:
     """Item n holds every stream's crops for step n: those of `slots`, out of the whole batch."""
 
     def __init__(

@@ -9,6 +9,7 @@ from torch import Tensor
 from c2a.data.detail_crops import STRIDE
 from c2a.inference.enlarge import Rows
 from c2a.models.detail import HALO
+from c2a.models.device import to_device
 
 TILE_HEIGHT, TILE_WIDTH = 640, 1280
 BAND_VALUES = 2**25  # of the probabilities of one row of tiles
@@ -37,10 +38,10 @@ def detailed(
         down, tiles = (places + 0.5) / near.shape[1], []
         for left in range(0, width, TILE_WIDTH):
             columns, kept_columns = with_halo(left, TILE_WIDTH, width)
-            across = torch.from_numpy(centres(columns, width)).to(down)
+            across = to_device(centres(columns, width).astype(np.float32), near.device)
             grid = 2 * torch.stack(torch.meshgrid(across, down, indexing="xy"), -1) - 1
             margins = [(0, max(rows.stop - height, 0)), (0, max(columns.stop - width, 0)), (0, 0)]
-            pixels = torch.from_numpy(np.pad(image[rows, columns], margins, "edge")).to(near.device)
+            pixels = to_device(np.pad(image[rows, columns], margins, "edge"), near.device)
             probabilities = compute(pixels.permute(2, 0, 1)[None], near[None], grid[None])
             tiles.append(probabilities[0, :, kept_rows, kept_columns])
         yield torch.cat(tiles, 2)

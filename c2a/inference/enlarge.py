@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from c2a.models.device import to_device
+
 VALUES_AT_ONCE = 2**22
 
 
@@ -24,7 +26,7 @@ class Rows:
         while self.top + self.held.shape[1] < stop:
             passed = min(first - self.top, self.held.shape[1])
             self.held, self.top = torch.cat([self.held[:, passed:], next(self.bands)], 1), self.top + passed
-        places = torch.from_numpy(positions - first).float().to(self.held.device)
+        places = to_device((positions - first).astype(np.float32), self.held.device)
         return self.held[:, first - self.top : stop - self.top], places
 
 
@@ -36,7 +38,7 @@ def enlarged(bands: Iterable[Tensor], height: int, size: Sequence[int]) -> Itera
         near, places = rows.around(shares[start : start + step])
         wide = F.interpolate(near, size[1], mode="linear")
         above, below = places.long(), (places.long() + 1).clamp(max=wide.shape[1] - 1)
-        yield torch.lerp(wide[:, above], wide[:, below], places.frac()[:, None])
+        yield torch.lerp(wide.index_select(1, above), wide.index_select(1, below), places.frac()[:, None])
 
 
 def most_likely(bands: Iterable[Tensor]) -> np.ndarray:

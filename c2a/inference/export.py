@@ -12,6 +12,7 @@ import onnx.inliner
 import torch
 from torch import Tensor, nn
 
+from c2a.config.sections import Precision
 from c2a.data.detail_crops import STRIDE
 from c2a.data.scale import SAME_KIND, SMALLEST_FACTOR
 from c2a.errors import UserError
@@ -19,6 +20,8 @@ from c2a.inference.detail import TILE_HEIGHT
 from c2a.inference.outputs import unfinished
 from c2a.inference.segmenter import Segmenter
 from c2a.models.detail import GUIDE_FEATURES, HALO
+from c2a.models.file import read_description
+from c2a.models.int8 import quantise
 
 OPSET = 18
 NEVER = 2**31
@@ -117,10 +120,13 @@ def frame(segmenter: Segmenter) -> onnx.ModelProto:
     return onnx.inliner.inline_local_functions(onnx.parser.parse_model(text))
 
 
-def export_onnx(model: Path, out: Path) -> None:
+def export_onnx(model: Path, out: Path, precision: Precision | None = None) -> None:
     if out.suffix.lower() != ".onnx" or out.is_dir():
         raise UserError(f"--out is {out}. Give a file's name that ends in .onnx.")
-    segmenter, free = Segmenter(model, precision="float32"), torch.export.Dim.DYNAMIC
+    segmenter, free = Segmenter.load(model, "float32"), torch.export.Dim.DYNAMIC
+    segmenter.network.cpu()
+    if segmenter.mapper.suits_int8 and (precision or read_description(model).precision) == "auto":
+        quantise(segmenter.network.encoder)
     whole = frame(segmenter)
     splice(whole, Tile(segmenter), (torch.zeros(1, 3, 333, 451),), [{2: free, 3: free}])
     if segmenter.network.detail:

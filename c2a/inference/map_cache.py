@@ -1,13 +1,14 @@
 """Maps that were computed before, found by image content, so that a frozen encoder sees each image once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from c2a.data.packs import Pack
-from c2a.data.views import render_view
+from c2a.data.parallel import parallel_map
+from c2a.data.views import image_of, render_view
 from c2a.inference.maps import Mapper
 
 
@@ -27,7 +28,9 @@ class MapCache:
     def mapper(self) -> Mapper:
         return self.build_mapper()
 
-    def get(self, view: str, image: Callable[[], np.ndarray]) -> np.ndarray:
-        if view in self.known:
-            return self.known[view][view]
-        return self.mapper(render_view(image(), view)).cpu().numpy()
+    def get(self, views: list[str], image: Callable[[str], np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
+        """Each view with its maps, in order."""
+        missing = [view for view in views if view not in self.known]
+        images = parallel_map(lambda view: (render_view(image(image_of(view)), view), view), missing)
+        fresh = self.mapper.named(images, len(missing)) if missing else iter(())
+        return ((view, self.known[view][view]) if view in self.known else next(fresh) for view in views)

@@ -7,7 +7,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
+from torch import Tensor
 
+from c2a.config.sections import Precision
+from c2a.data.batches import map_batches
 from c2a.data.channels import channel_places, is_one_channel, read_channels
 from c2a.data.files import given_images
 from c2a.data.images import read_values, readable_slices, render, upright_shape
@@ -90,13 +93,19 @@ class Predictor:
             return files.enter_context(paged_file(path, axes, np.float32, classes * depth))
         return None
 
-    def label(self, image: np.ndarray, write: WriteRows | None, slice_index: int = 0) -> np.ndarray:
+    def label(
+        self,
+        image: np.ndarray,
+        write: WriteRows | None,
+        slice_index: int = 0,
+        maps: list[Tensor] | None = None,
+    ) -> np.ndarray:
         """`write` takes the probabilities, which never lie in memory whole."""
         self.mosaics += not self.fit and is_mosaic(image.shape, self.segmenter.description.largest_side)
         if not write:
-            return self.segmenter.predict_rgb(image, self.fit)
+            return self.segmenter.predict_rgb(image, self.fit, maps)
         labels, top = np.empty(image.shape[:2], np.uint8), 0
-        for band in self.segmenter.probability_bands(image, self.fit):
+        for band in self.segmenter.probability_bands(image, self.fit, maps):
             for page, rows in enumerate(band, slice_index * len(band)):
                 write(page, top, rows)
             labels[top : top + band.shape[1]] = band.argmax(0)
@@ -112,12 +121,20 @@ class Predictor:
                 return self.read(source, source.path)
             return None
 
-        images = track(parallel_map(read, sources, is_large), "Predicting", len(sources))
-        for image, source in zip(images, sources, strict=True):
-            if image is not None:
-                with ExitStack() as files:
-                    labels = self.label(image, self.open_probabilities(files, source, *image.shape[:2]))
-                yield Prediction(source, image, labels)
+        images = parallel_map(read, sources, is_large)
+        readable = ((image, each) for image, each in zip(images, sources, strict=True) if image is not None)
+        predicted = map_batches(self.predict, readable, len(sources), self.segmenter.mapper.device)
+        return track(predicted, "Predicting", len(sources))
+
+    def predict(self, images: list[np.ndarray], sources: list[Source]) -> Iterator[Prediction]:
+        for image, source, maps in zip(
+            images, sources, self.segmenter.batch_maps(images, self.fit), strict=True
+        ):
+            with ExitStack() as files:
+                labels = self.label(
+                    image, self.open_probabilities(files, source, *image.shape[:2]), maps=maps
+                )
+            yield Prediction(source, image, labels)
 
     def write(self, prediction: Prediction) -> list[Row]:
         self.writer.write(prediction)
@@ -162,10 +179,16 @@ def edited(file: Path) -> UserError:
 
 
 def predict_files(
-    model: Path, images: Path, out: Path, kind: str = "masks", fit: bool = False, probabilities: bool = False
+    model: Path,
+    images: Path,
+    out: Path,
+    kind: str = "masks",
+    fit: bool = False,
+    probabilities: bool = False,
+    precision: Precision | None = None,
 ) -> tuple[int, list[str]]:
     """How many masks were written, and what was wrong with the other images."""
-    segmenter, measurements = Segmenter(model), Measurements(out)
+    segmenter, measurements = Segmenter.load(model, precision), Measurements(out)
     writer = WRITERS[kind](out, segmenter.classes, segmenter.colours, segmenter.background)
     predictor = Predictor(segmenter, images, writer, fit, probabilities)
     for source in predictor.sources:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -23,8 +23,10 @@ from c2a.inference.maps import Mapper
 from c2a.inference.refine import refine
 from c2a.inference.tiles import blended
 from c2a.inference.voting import vote
-from c2a.models.file import load_model
-from c2a.models.hardware import autocast
+from c2a.models.device import to_device
+from c2a.models.file import Description, load_model
+from c2a.models.network import Network
+from c2a.models.precision import autocast
 
 REFINED_WEIGHT = 3  # against the detail branch's own probabilities, which keep the edges that it is sure of
 GivenImage = str | os.PathLike[str] | Image.Image | np.ndarray
@@ -47,34 +49,36 @@ HALVED = CoarseGrid(2, 1, 1)  # probabilities at half size cost a quarter, and s
 class Segmenter:
     """A trained model. `classes` and `colours` are in the order of the masks' values."""
 
-    def __init__(
-        self,
-        path: Path,
-        precision: Precision | None = None,
-        predict: Predict | None = None,
-        colours: list[str] | None = None,
-    ) -> None:
-        """`precision`, `predict` and `colours` replace what the file says."""
-        self.path = path
-        network, description = load_model(path)
-        description.predict = predict or description.predict
-        description.colours = colours or description.colours
-        if not description.colours:
-            raise UserError(f"{path} holds only pretrained weights. Use a model from results/train.")
-        self.description, self.classes, self.colours = (
-            description,
-            network.classes["target"],
-            description.colours,
-        )
+    def __init__(self, network: Network, description: Description) -> None:
+        """Takes the network over."""
+        self.description, self.colours = description, description.colours
+        self.classes = network.classes["target"]
         self.intensity = Intensity(description.bands, description.range)
         self.background = description.background
         self.views = ["", ".flip"] if description.predict.flip else [""]
         self.refines = description.predict.refine and not description.thin_classes
-        self.mapper = Mapper(network.encoder, precision or description.precision, description.format == 1)
+        self.mapper = Mapper(network.encoder, description.precision, description.format == 1)
         self.network = network.place(self.mapper.device)
         stride = network.encoder.stride
         rounding = stride // 2 if network.encoder.is_transformer else stride - 1
         self.grid = CoarseGrid(stride, 2, rounding) if network.detail else HALVED
+
+    @classmethod
+    def load(
+        cls,
+        path: Path,
+        precision: Precision | None = None,
+        predict: Predict | None = None,
+        colours: list[str] | None = None,
+    ) -> Self:
+        """`precision`, `predict` and `colours` replace what the file says."""
+        network, description = load_model(path)
+        description.precision = precision or description.precision
+        description.predict = predict or description.predict
+        description.colours = colours or description.colours
+        if not description.colours:
+            raise UserError(f"{path} holds only pretrained weights. Use a model from results/train.")
+        return cls(network, description)
 
     def predict(self, image: GivenImage, fit: bool = False) -> np.ndarray:
         """Each pixel's class index, as height x width uint8.
@@ -93,8 +97,10 @@ class Segmenter:
         """For 8-bit RGB that needs no more scaling. `maps` are its views' maps, if they are known."""
         return most_likely(self.bands(pixels, fit, maps))
 
-    def probability_bands(self, pixels: np.ndarray, fit: bool = False) -> Iterator[np.ndarray]:
-        return (band.cpu().numpy() for band in self.bands(pixels, fit))
+    def probability_bands(
+        self, pixels: np.ndarray, fit: bool = False, maps: list[Tensor] | None = None
+    ) -> Iterator[np.ndarray]:
+        return (band.cpu().numpy() for band in self.bands(pixels, fit, maps))
 
     def encoded_size(self, shape: Sequence[int], fit: bool = False) -> list[int]:
         description = self.description
@@ -125,14 +131,20 @@ class Segmenter:
             height = len(sharp)
         return enlarged(bands, height, pixels.shape[:2])
 
-    def maps(self, image: np.ndarray) -> list[Tensor]:
-        return [self.mapper(render_view(image, view)) for view in self.views]
+    def batch_maps(self, images: list[np.ndarray], fit: bool = False) -> list[list[Tensor] | None]:
+        """Each view's maps, for images of one size. Those that are read in tiles have none."""
+        if self.mapper.tiling.cuts(size := self.encoded_size(images[0].shape, fit)):
+            return [None] * len(images)
+        return [list(each) for each in zip(*self.maps([resize(each, size) for each in images]), strict=True)]
+
+    def maps(self, images: list[np.ndarray]) -> list[Tensor]:
+        return [self.mapper.whole([render_view(image, view) for image in images]) for view in self.views]
 
     @torch.no_grad()
     def tile(self, image: np.ndarray, maps: list[Tensor] | None = None) -> Tensor:
         """The coarse result for an image at the encoder's scale, as channels x rows x columns."""
-        pixels = torch.from_numpy(image).to(self.mapper.device).permute(2, 0, 1)[None]
-        return self.coarse(pixels, [self.batch_of(each) for each in maps or self.maps(image)])[0]
+        maps = maps or [view[0] for view in self.maps([image])]
+        return self.coarse(self.batch_of(image), list(map(self.batch_of, maps)))[0]
 
     def coarse(self, pixels: Tensor, views: Sequence[Tensor]) -> Tensor:
         """From each view's maps to the detail branch's guide or, without one, to probabilities."""
@@ -165,8 +177,8 @@ class Segmenter:
             logits = logits + F.interpolate(REFINED_WEIGHT * refined, scale_factor=2, mode="bilinear")
         return logits.softmax(1)
 
-    def batch_of(self, maps: Tensor) -> Tensor:
-        return maps.to(self.mapper.device).permute(2, 0, 1)[None]
+    def batch_of(self, maps: Tensor | np.ndarray) -> Tensor:
+        return to_device(maps, self.mapper.device).permute(2, 0, 1)[None]
 
     @torch.no_grad()
     def features(self, maps: Tensor) -> Tensor:

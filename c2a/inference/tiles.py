@@ -32,9 +32,9 @@ def tiling_for(stride: int, is_transformer: bool) -> Tiling:
     return Tiling(9 * overlap, overlap, 16 * overlap)
 
 
-def taper(length: int) -> Tensor:
+def taper(length: int, device: torch.device) -> Tensor:
     """A tile counts least at its edges, where it has the least context."""
-    steps = torch.arange(1.0, length + 1)
+    steps = torch.arange(1.0, length + 1, device=device)
     return torch.minimum(steps, steps.flip(0))
 
 
@@ -63,7 +63,7 @@ def blended(
         band = None  # weighted sums, with the weights as a last channel
         for across in columns:
             tile = compute(window(picture, size, span, across)).float()
-            weight = torch.outer(*map(taper, tile.shape[1:]))[None].to(tile.device)
+            weight = torch.outer(*(taper(length, tile.device) for length in tile.shape[1:]))[None]
             if band is None:
                 band = tile.new_zeros(len(tile) + 1, tile.shape[1], size[1] // shrink)
             band[..., across.start // shrink : across.stop // shrink] += torch.cat([tile * weight, weight])

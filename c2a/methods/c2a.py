@@ -28,15 +28,19 @@ def cluster_loss(log_p: Tensor, valid: Tensor) -> Tensor:
     return masked_mean(-log_p.max(1).values, valid)
 
 
-def kl_loss(log_p: Tensor, valid: Tensor) -> Tensor:
+def mean_row(rows: Tensor, valid: Tensor) -> Tensor:
+    return all_reduce_sum((rows * valid[:, None]).sum(0)) / all_reduce_sum(valid.sum()).clamp(min=1)
+
+
+def kl_loss(log_p: Tensor, valid: Tensor, frequency: Tensor) -> Tensor:
     with torch.no_grad():
-        frequency = all_reduce_sum((log_p.exp() * valid[:, None]).sum(0))
         log_q = (2 * log_p - frequency.clamp(min=1e-30).log()).log_softmax(1)
     return masked_mean((log_q.exp() * (log_q - log_p)).sum(1), valid)
 
 
 class Objective(Method):
     settings: ClusterToAdapt
+    frequency: Tensor
 
     def __init__(self, network: Network, context: Context) -> None:
         super().__init__(network, context)
@@ -46,12 +50,13 @@ class Objective(Method):
         self.projection = nn.Conv2d(network.width, len(weight), 1)
         self.projection.load_state_dict({"weight": weight[..., None, None], "bias": bias})
         self.centres = nn.Parameter(centres)
+        self.register_buffer("frequency", torch.zeros(len(centres)))  # only its proportions matter
         self.discriminator = patch_discriminator(len(network.classes["source"]))
         self.discriminator_lr = self.settings.discriminator_lr
 
     def param_groups(self, rates: Optimiser) -> list[dict[str, Any]]:
         return [
-            {"params": list(self.projection.parameters()), "lr": rates.lr},
+            {"params": list(self.projection.parameters()), "lr": rates.lr * self.settings.projection_rate},
             {"params": [self.centres], "lr": rates.lr * self.settings.centre_rate, "weight_decay": 0.0},
         ]
 
@@ -81,15 +86,21 @@ class Objective(Method):
         log_p, valid = {}, {}
         for role, maps in features.items():
             embeddings = self.projection(maps).permute(0, 2, 3, 1).flatten(0, 2).float()
+            valid[role] = batches[role].on_grid(maps).valid.flatten().float()
+            if self.settings.recentre:
+                embeddings = embeddings - mean_row(embeddings, valid[role])
             # In float32, because the assignments differ only in their third digit.
             with torch.autocast(embeddings.device.type, enabled=False):
                 log_p[role] = log_assignments(embeddings, self.centres, self.settings.temperature)
-            valid[role] = batches[role].on_grid(maps).valid.flatten().float()
             counts = all_reduce_sum(
                 embeddings.new_zeros(len(self.centres)).index_add_(0, log_p[role].argmax(1), valid[role])
             )
             losses.shares["target" if role == "unlabelled" else role] = counts / counts.sum().clamp(min=1)
         together = torch.cat(list(log_p.values())), torch.cat(list(valid.values()))
+        with torch.no_grad():
+            self.frequency.lerp_(
+                mean_row(together[0].exp(), together[1]), 1 - self.settings.frequency_momentum
+            )
         weight = self.settings.lambda_c * strength
         losses.segmenter["cluster"] = weight * self.settings.cluster_weight * cluster_loss(*together)
-        losses.segmenter["kl"] = weight * self.settings.kl_weight * kl_loss(*together)
+        losses.segmenter["kl"] = weight * self.settings.kl_weight * kl_loss(*together, self.frequency)

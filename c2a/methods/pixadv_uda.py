@@ -47,7 +47,7 @@ class Objective(Method):
             return name, np.where(levels >= thresholds[classes], classes, VOID).astype(np.uint8)
 
         write_pack(scratch / "labels", map(confident, target.names))
-        target.masks = Pack(scratch / "labels")
+        target.set_masks(Pack(scratch / "labels"))
 
     def predict(self, target: Stream, histogram: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Each pixel's class and confidence, which are counted into `histogram` on the way."""

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from c2a.config.methods import PixDaAlignment, PixDaDistillation
+from c2a.data.batches import batches as in_batches
 from c2a.data.masks import VOID
 from c2a.data.streams import Batch, Steps
 from c2a.methods.base import HEAD_OF, Batches, Context, Losses, Method
@@ -82,16 +83,26 @@ class Objective(Method):
     def similarity_to_target(self, data: Steps) -> dict[str, float]:
         """How much each image of the pool looks like the target, restyled as it is in training."""
         source, shots = data.streams["source"], data.streams["labelled"]
-        scores = torch.zeros(len(self.pool), device=self.device)
-        own = range(rank(), len(self.pool), world_size())
-        for index in track(own, "Selecting source images", len(own)):
+
+        def restyled(index: int) -> Batch:
             batch = source.whole(self.pool[index], self.device)
-            if self.settings.restyle:
-                style = shots.whole(shots.names[index % len(shots.names)], self.device).inputs.float()
-                style = F.interpolate(style, batch.size, mode="bilinear")
-                batch = Batch(restyle(batch.inputs, style, self.settings.band), batch.masks)
-            predicted = self.whole_logits(batch).softmax(1)
-            scores[index] = F.softplus(self.discriminator["image"](predicted)).mean()
+            if not self.settings.restyle:
+                return batch
+            style = shots.whole(shots.names[index % len(shots.names)], self.device).inputs.float()
+            style = F.interpolate(style, batch.size, mode="bilinear")
+            return Batch(restyle(batch.inputs, style, self.settings.band), batch.masks)
+
+        own, found = range(rank(), len(self.pool), world_size()), []
+        images = track(map(restyled, own), "Selecting source images", len(own))
+        for group in in_batches(images, lambda each: each.size, self.device):
+            inputs, masks = (
+                torch.cat([getattr(each, part) for each in group]) for part in ("inputs", "masks")
+            )
+            predicted = self.whole_logits(type(group[0])(inputs, masks)).softmax(1)
+            found.append(F.softplus(self.discriminator["image"](predicted)).float().mean((1, 2, 3)))
+        scores = torch.zeros(len(self.pool), device=self.device)
+        if found:
+            scores[rank() :: world_size()] = torch.cat(found)
         return dict(zip(self.pool, all_reduce_sum(scores).tolist(), strict=True))
 
 

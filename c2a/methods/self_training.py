@@ -54,7 +54,8 @@ class Objective(WithTeacher):
         with torch.no_grad():
             confidence, labels = self.pseudo_labels(self.teacher.encode(weak.inputs), weak.size)
         boxes = [cutmix_boxes(count, *weak.size).to(device) for _ in range(2)]
-        strong = [paste(torch.stack([DISTORT(image) for image in weak.inputs]), box) for box in boxes]
+        with torch.autocast(device.type, enabled=False):  # in bfloat16, blurred white can pass 255 and wrap
+            strong = [paste(torch.stack([DISTORT(image) for image in weak.inputs]), box) for box in boxes]
         maps = self.network.encode(torch.cat([labelled.inputs, *strong]))
         kept = torch.cat([torch.ones(count, maps.shape[1], 1, 1), complementary_masks(count, maps.shape[1])])
         logits = self.network.logits(self.network.neck(maps * kept.to(maps)), "target", weak.size).split(

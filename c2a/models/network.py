@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from c2a.config.sections import Model
 from c2a.models.detail import DetailBranch
 from c2a.models.encoders import build_encoder
-from c2a.models.hardware import compute_type
 from c2a.models.heads import build_head, build_neck
+from c2a.models.precision import compute_type
 
 
 class Network(nn.Module):

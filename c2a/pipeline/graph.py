@@ -41,6 +41,7 @@ class Job:
     parents: dict[str, "Job"]  # by role
     run: Run | None  # the first that needs it
     subset: "Subset | None"  # what a pack is made from
+    sample: "Subset | None"  # the scored images, of which a few show how training goes
 
     @cached_property
     def id(self) -> str:
@@ -88,6 +89,7 @@ class Graph:
         uses: tuple[str, ...] = (),
         run: Run | None = None,
         subset: "Subset | None" = None,
+        sample: "Subset | None" = None,
     ) -> Job:
         """`uses` are the modules that the config names: of a method, a dataset's format or a backbone."""
         stage, ids = STAGES[name], {role: job_id(folder) for role, folder in inputs.by_role()}
@@ -99,5 +101,5 @@ class Graph:
         code, settings = self.code(stage, uses), digest([name, config.model_dump(mode="json")])
         key = digest([settings, ids, code.digest])
         without_code = digest([settings, {role: parent.key_without_code for role, parent in parents.items()}])
-        job = Job(stage, key, without_code, config, inputs, code, parents, run, subset)
+        job = Job(stage, key, without_code, config, inputs, code, parents, run, subset, sample)
         return self.jobs.setdefault(job.id, job)

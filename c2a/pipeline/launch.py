@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -10,8 +9,8 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
+from c2a.gpus import visible_gpus
 from c2a.pipeline import runner
 from c2a.pipeline.frozen import FrozenJob
 from c2a.stages.specs import STAGES
@@ -25,22 +24,12 @@ PRELOADED = [
     "torch._dynamo",
     "timm",
     "h5py",
+    "tensorboard.summary",
     "safetensors.torch",
 ]
-# By default glibc hands each large tensor back to the system, and pays page faults for it in every step.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 
 
-def visible_gpus() -> list[str]:
-    """Without torch, which takes seconds to import."""
-    if "CUDA_VISIBLE_DEVICES" in os.environ:
-        listed = map(str.strip, os.environ["CUDA_VISIBLE_DEVICES"].split(","))
-        return [name for name in listed if name and not name.startswith("-")]
-    count = len(list(Path("/dev").glob("nvidia[0-9]*"))) if shutil.which("nvidia-smi") else 0
-    return [str(number) for number in range(count)]
-
-
-def torchrun(job: FrozenJob) -> list[str]:
+def torchrun(job: FrozenJob, threads: int) -> list[str]:
     nodes, key = job.runtime.nodes, job.key
     command = [
         sys.executable,
@@ -52,6 +41,7 @@ def torchrun(job: FrozenJob) -> list[str]:
         return [*command, "--standalone", "--local-addr=127.0.0.1"]
     meeting = f"--rdzv-endpoint={socket.gethostname()}:{20000 + int(key, 16) % 10000}"
     spread = ["srun", f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1"]
+    spread.append(f"--cpus-per-task={threads * job.runtime.processes // nodes}")  # srun does not inherit it
     return [*spread, *command, f"--nnodes={nodes}", "--rdzv-backend=c10d", f"--rdzv-id={key}", meeting]
 
 
@@ -63,7 +53,6 @@ class Launcher:
         # CUDA does not survive a fork, nor do macOS's libraries.
         self.forks = sys.platform == "linux" and not self.gpus
         multiprocessing.set_forkserver_preload(PRELOADED)
-        os.environ.update(KEEP_MEMORY | os.environ)
         self.interrupted = threading.Event()
         self.stoppers: set[Callable[[], None]] = set()
 
@@ -123,7 +112,7 @@ class Launcher:
         return int(child.exitcode or 0)
 
     def spawn(self, job: FrozenJob, arguments: list[str], threads: int, gpus: int) -> int:
-        starter = torchrun(job) if job.runtime.processes > 1 else [sys.executable]
+        starter = torchrun(job, threads) if job.runtime.processes > 1 else [sys.executable]
         with self.claim(gpus) as claimed:
             devices = (
                 {"CUDA_VISIBLE_DEVICES": ",".join(claimed)} if self.gpus and job.runtime.nodes == 1 else {}

@@ -14,13 +14,14 @@ from typing import Any
 from c2a.errors import UserError
 from c2a.hashing import digest, file_digest, write_json
 from c2a.job import STAMP, STORE, WORK
+from c2a.memory import keep_freed_memory
 from c2a.pipeline.frozen import FrozenJob, frozen_job
 from c2a.pipeline.locks import lock
 from c2a.plugins import load_plugins
 from c2a.progress import log
 from c2a.source import code_files
 from c2a.stages.specs import STAGES, Inputs
-from c2a.stamps import PROVENANCE, Stamp, read_stamp
+from c2a.stamps import PROVENANCE, SampleScores, Stamp, read_stamp
 
 RECORDED_LIBRARIES = ("torch", "timm", "faiss", "numpy", "PIL")
 TO_LOWER = {
@@ -51,9 +52,9 @@ def run(job: FrozenJob, threads: int) -> None:
             return  # a job that outlived its snakemake has finished it
         folder.mkdir(parents=True, exist_ok=True)
         began = time.monotonic()
-        module.run(config, inputs, job.runtime, folder)
+        sample_scores = module.run(config, inputs, job.runtime, folder) or []
         shutil.rmtree(folder / "scratch", ignore_errors=True)
-        stamp(job, inputs, folder, time.monotonic() - began, threads)
+        stamp(job, inputs, folder, time.monotonic() - began, threads, sample_scores)
         move_into_place(folder, STORE / job.id)
 
 
@@ -70,7 +71,9 @@ def leads() -> bool:
     return "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["RANK"] == "0"
 
 
-def stamp(job: FrozenJob, inputs: Inputs, folder: Path, seconds: float, threads: int) -> None:
+def stamp(
+    job: FrozenJob, inputs: Inputs, folder: Path, seconds: float, threads: int, sample_scores: SampleScores
+) -> None:
     files = {}
     if job.provenance:  # packs are large and never leave the store, so they are not hashed
         write_json(folder / PROVENANCE, job.provenance)
@@ -88,6 +91,7 @@ def stamp(job: FrozenJob, inputs: Inputs, folder: Path, seconds: float, threads:
     Stamp(
         id=job.id,
         files=files,
+        sample_scores=sample_scores,
         key_without_code=job.key_without_code,
         content=digest({name: each for name, each in files.items() if name != PROVENANCE}),
         parents_content={role: each.content for role, each in parents.items() if each},
@@ -99,12 +103,15 @@ def explain(error: Exception, stage: str) -> str | None:
     """Nothing for a fault in c2a itself, whose traceback is wanted."""
     if isinstance(error, MemoryError) or any(words in str(error) for words in NO_MEMORY):
         return f"memory ran out. {memory_remedy(stage)}"
+    if any(words in str(error) for words in ("/dev/shm", "shared memory")):
+        return "shared memory ran out. Start the container with --shm-size=2g."
     if os.strerror(errno.ENOSPC) in f"{error} {error.__context__}":
         return "the disk is full. Make room, for which `c2a gc` may help, and run snakemake again."
     return str(error) if isinstance(error, UserError | OSError) else None
 
 
 def main(job_id: str, threads: str, log_file: str) -> None:
+    keep_freed_memory()
     log.setLevel(logging.INFO if leads() else logging.ERROR)
     log.handlers = [logging.StreamHandler(), logging.FileHandler(log_file, encoding="utf-8")]
     log.propagate, title, code = False, job_id, 1

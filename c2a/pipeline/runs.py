@@ -98,9 +98,12 @@ class RunPlanner:
     def jobs(self, pool: Subset, scored: Subset, twin_pool: Subset | None = None) -> RunJobs:
         uses_shots = "labelled" in self.streams
         shots = self.packs.shots(pool, self.run) if uses_shots else pool.labelled
-        phases = self.phases(pool, labelled_part(shots) if uses_shots else shots)
+        unseen = self.unseen(scored, twin_pool or pool)
+        phases = self.phases(
+            pool, labelled_part(shots) if uses_shots else shots, None if twin_pool else unseen
+        )
         tests = {name: self.score(phases[-1], self.test_set(name), self.target) for name in self.run.test}
-        model = self.phases(twin_pool, twin_pool.labelled)[-1] if twin_pool else phases[-1]
+        model = self.phases(twin_pool, twin_pool.labelled, unseen)[-1] if twin_pool else phases[-1]
         scores = self.score(model, scored, twin_pool or pool)
         return RunJobs(phases, scores, tests, shots.count if uses_shots else 0, scored.split == "train")
 
@@ -139,7 +142,7 @@ class RunPlanner:
         dataset = {"unlabelled": run.target, "bridge": run.bridge, "unlabelled_source": run.source}[role]
         return self.images(self.packs.split(str(dataset), "train")), None
 
-    def phases(self, pool: Subset, shots: Subset) -> list[Job]:
+    def phases(self, pool: Subset, shots: Subset, unseen: Subset | None) -> list[Job]:
         run, packs, jobs, drawn = self.run, self.packs, list[Job](), Counter[str]()
         for phase in run.phases:
             streams = {role: self.stream(role, shots) for role in phase.streams}
@@ -170,7 +173,8 @@ class RunPlanner:
             config = self.training(phase, {role: drawn[role] for role in phase.streams}, withheld)
             drawn.update(dict.fromkeys(phase.streams, phase.steps))
             uses = (module_of(phase.objective), type(phase.settings).__module__, *backbone_code(run.model))
-            jobs.append(self.graph.add(phase.stage, config, inputs, uses, run))
+            sample = unseen if "target" in config.classes else None
+            jobs.append(self.graph.add(phase.stage, config, inputs, uses, run, sample=sample))
         return jobs
 
     def training(self, phase: Phase, streams: dict[str, int], withheld: list[str]) -> TrainConfig:
@@ -208,11 +212,13 @@ class RunPlanner:
         clustering = CentresConfig(centres=run.centres, seed=run.seed)
         return self.graph.add("centres", clustering, CentresInputs(features=features.folder), run=run)
 
-    def score(self, model: Job, labelled: Subset, pool: Subset) -> Scoring:
+    def unseen(self, labelled: Subset, pool: Subset) -> Subset:
         """`pool` holds the target's images that the model may have learned from."""
-        run, packs = self.run, self.packs
-        sources = [packs.split(str(run.source), "train")] if "source" in self.streams else []
-        scored = without_copies(labelled, pool, *sources)
+        sources = [self.packs.split(str(self.run.source), "train")] if "source" in self.streams else []
+        return without_copies(labelled, pool, *sources)
+
+    def score(self, model: Job, labelled: Subset, pool: Subset) -> Scoring:
+        scored = self.unseen(labelled, pool)
         job = self.evaluate(model, scored) if scored.records else None
         description = ScoredSet(
             dataset=scored.dataset.name,

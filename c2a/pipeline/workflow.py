@@ -21,19 +21,23 @@ from typing import IO, Any, NoReturn
 from snakemake_interface_common.exceptions import WorkflowError
 
 from c2a.errors import UserError, plain_errors
+from c2a.gpus import too_few_gpus
 from c2a.hashing import Hashes
 from c2a.job import HASHES, RESULTS, STAMP, STATE, STORE
 from c2a.pipeline import finish
 from c2a.pipeline.frozen import PLAN, FrozenJob, frozen_job
 from c2a.pipeline.graph import Job
+from c2a.pipeline.job_files import with_files
 from c2a.pipeline.launch import Launcher
 from c2a.pipeline.locks import lock
 from c2a.pipeline.planner import Plan
+from c2a.pipeline.profiles import restore_profile
 from c2a.pipeline.provenance import local_ancestors, provenance
 from c2a.pipeline.publish import HEADLINES, Publication, draft_of
 from c2a.pipeline.runner import memory_remedy
 from c2a.pipeline.state import NO_RESULT, State, in_brief
 from c2a.pipeline.store import Store
+from c2a.pipeline.weights import fetch_weights
 from c2a.stages.specs import STAGES, Runtime
 
 FLAGS = STATE / "done"
@@ -73,6 +77,7 @@ class Pipeline:
         self.named_files: set[Path] = set()  # by a user's rule, or on the command line
         self.reported_before = finish.reported_experiments()
         if workflow.is_main_process:
+            restore_profile(workflow)
             self.launcher.watch_for_interrupts()
             with plain_errors():
                 self.plan  # noqa: B018 (a wrong params.yaml fails here, before any rule is read)
@@ -191,14 +196,10 @@ class Pipeline:
             if self.workflow.dryrun and job.stage.is_versioned and reason != NO_RESULT:
                 print(f"{title} will run: {reason}.", file=sys.stderr)
             return
-        files = None
-        if job.subset and job.stage.module.startswith("pack"):
-            if not job.subset.dataset.reader:
-                raise UserError(
-                    f"{job.subset.dataset.absence}\nA job that has to run needs it; `c2a status` says which."
-                    " To run one experiment alone, add `--config experiment=NAME`."
-                )
-            files = job.subset.files(with_masks=job.stage.name == "pack_masks")
+        fetch_weights(job)
+        gpus, processes = len(self.launcher.gpus), job.runtime.processes // job.runtime.nodes
+        if self.workflow.local_exec and 0 < gpus < processes:
+            raise too_few_gpus(processes, gpus)
         FrozenJob(
             stage=job.stage.name,
             key=job.key,
@@ -208,7 +209,7 @@ class Pipeline:
             code=job.code.digest,
             config=job.config.model_dump(mode="json"),
             inputs=job.inputs.model_dump(mode="json"),
-            runtime=job.runtime.model_copy(update={"title": title, "files": files}),
+            runtime=with_files(job).model_copy(update={"title": title}),
             reason=reason,
             replaces=(job.folder / STAMP).exists(),
             provenance=provenance(job).model_dump() if job.stage.is_versioned else None,
@@ -222,16 +223,28 @@ class Pipeline:
             else frozen_job(job_id).runtime
         )
 
+    def nodes(self, stage: str, wildcards: Any) -> int:
+        return self.runtime(stage, wildcards).nodes
+
     def if_on_several_nodes(self, stage: str, value: object, wildcards: Any) -> object:
         """A resource that only such jobs have: `value`, or if that is None the number of nodes."""
-        nodes = self.runtime(stage, wildcards).nodes
+        nodes = self.nodes(stage, wildcards)
         return None if nodes == 1 else nodes if value is None else value
 
     def gpus(self, stage: str, wildcards: Any) -> int:
-        """A profile's `--config gpus=true` says that the nodes have GPUs, though this machine may not."""
-        wants = stage == "centres" or STAGES[stage].uses_torch
-        has = self.launcher.gpus or str(self.workflow.config.get("gpus")).lower() == "true"
-        return self.runtime(stage, wildcards).processes if wants and has else 0
+        """Of one node. A profile's `gpus: true` says that nodes have some, though this machine may not."""
+        wants, runtime = stage == "centres" or STAGES[stage].uses_torch, self.runtime(stage, wildcards)
+        said = str(self.workflow.config.get("gpus")).lower()
+        has = said == "true" or (self.launcher.gpus and (said != "false" or self.workflow.local_exec))
+        return runtime.processes // runtime.nodes if wants and has else 0
+
+    def gpus_in_all(self, stage: str, wildcards: Any) -> int:
+        """Slurm may spread these unevenly, so a job on several nodes asks with `gres`, which is per node."""
+        return self.gpus(stage, wildcards) if self.nodes(stage, wildcards) == 1 else 0
+
+    def gres(self, stage: str, wildcards: Any) -> object:
+        gpus = self.gpus(stage, wildcards)
+        return self.if_on_several_nodes(stage, f"gpu:{gpus}", wildcards) if gpus else None
 
     def threads(self, stage: str, wildcards: Any) -> int:
         cores, runtime = self.workflow.resource_settings.cores, self.runtime(stage, wildcards)

@@ -13,9 +13,11 @@ import numpy as np
 
 from c2a.inference.metrics import class_scores, unscored
 from c2a.report.description import RunDescription, ScoredSet
+from c2a.stamps import SampleScores, read_stamp
 
 MOSTLY_MISSED = 50  # percent of recall
 COLLAPSED = 0.5  # the share of a domain that one cluster holds
+STILL_IMPROVING = 2  # points of mIoU
 Curves = dict[str, list[tuple[int, float]]]
 
 
@@ -26,6 +28,13 @@ class Spread(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.mean:.1f}" + ("" if self.deviation is None else f" ± {self.deviation:.1f}")
+
+
+class Published(Spread):
+    """A paper's mean and ±, with the digits that it prints."""
+
+    def __str__(self) -> str:
+        return f"{self.mean} ± {self.deviation}"
 
 
 def spread(values: Iterable[float | None]) -> Spread | None:
@@ -88,6 +97,26 @@ class Result:
                         curves.setdefault(name, []).append((step, float(row[name])))
             offset += phase.steps
         return curves
+
+    @cached_property
+    def sample_scores(self) -> SampleScores:
+        """With the phases laid end to end."""
+        points, offset = SampleScores(), 0
+        for phase in self.run.phases:
+            stamp = read_stamp(phase.folder)
+            points += [(offset + step, score) for step, score in (stamp.sample_scores if stamp else [])]
+            offset += phase.steps
+        return points
+
+    @property
+    def still_improving(self) -> str | None:
+        """Says so if the sample's score rose clearly in the last two fifths, and did not fall at last."""
+        if len(self.sample_scores) < 3:
+            return None
+        (step, earlier), (_, between), (_, last) = self.sample_scores[-3:]
+        if last - earlier > STILL_IMPROVING and last >= between:
+            return f"the score on a sample rose from {earlier:.1f} to {last:.1f} after step {step}"
+        return None
 
     @property
     def collapse(self) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from c2a.report.results import Group, spread
+from c2a.report.results import Group, Published, spread
 
 Column = Callable[[Group], Any]
 
@@ -27,8 +27,11 @@ def tabulate(name: str, title: str, groups: list[Group], columns: dict[str, Colu
     return Table(name, title, list(kept), [list(row) for row in zip(*kept.values(), strict=True)])
 
 
-def published(key: str, test: str | None, group: Group) -> float | None:
-    return group.published.get("test", {}).get(test) if test else group.published.get(key)
+def published(key: str, test: str | None, group: Group) -> float | Published | None:
+    if test:
+        return group.published.get("test", {}).get(test)
+    mean, margin = group.published.get(key), group.published.get(f"{key}_margin")
+    return Published(mean, margin, 0) if mean and margin else mean
 
 
 def score_table(groups: list[Group]) -> Table:
@@ -73,7 +76,7 @@ def shots_table(groups: list[Group]) -> Table | None:
     for group in groups:
         rows.setdefault(group.label, {})[group.shots] = group.score("miou")
         if "miou" in group.published:
-            rows.setdefault(f"{group.label} (published)", {})[group.shots] = group.published["miou"]
+            rows.setdefault(f"{group.label} (published)", {})[group.shots] = published("miou", None, group)
     header = ["Method", *(f"{count} labels" for count in counts)]
     return Table(
         "labels", "mIoU by label count", header, [[name, *map(row.get, counts)] for name, row in rows.items()]

@@ -1,10 +1,8 @@
 """`embed` and `embed_shots`: a frozen encoder's maps of a pack of images."""
 
-from functools import partial
 from pathlib import Path
 
 from c2a.data.packs import Pack
-from c2a.data.views import image_of
 from c2a.inference.maps import Mapper
 from c2a.models.encoders import build_encoder
 from c2a.progress import track
@@ -18,6 +16,6 @@ def run(config: EmbedConfig, inputs: EmbedInputs, runtime: Runtime, out: Path) -
     names = images.names
     if config.to_score:  # an image that is predicted in tiles has no use for a map of the whole
         names = [name for name in names if not cache.mapper.tiling.cuts(images.lazy(name).shape)]
+    names = sorted(names, key=lambda name: images.lazy(name).shape)  # so that they come in batches
     views = [name + view for name in names for view in config.views]
-    maps = ((view, cache.get(view, partial(images.__getitem__, image_of(view)))) for view in views)
-    cache.write(out, track(maps, runtime.title, len(views)))
+    cache.write(out, track(cache.get(views, images.__getitem__), runtime.title, len(views)))

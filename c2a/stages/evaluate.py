@@ -1,5 +1,6 @@
 """`evaluate`: a model's scores on a labelled set, and pictures of its best and worst predictions."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from pkgutil import resolve_name
 from statistics import fmean
@@ -9,7 +10,9 @@ import numpy as np
 import torch
 from PIL import Image
 
+from c2a.data.batches import ALONE, map_batches
 from c2a.data.packs import Pack
+from c2a.data.parallel import parallel_map
 from c2a.data.scale import is_mosaic, resize
 from c2a.hashing import write_json
 from c2a.inference.metrics import confusion, interval, overlaps, scores
@@ -21,6 +24,7 @@ from c2a.progress import track
 from c2a.stages.specs import EvaluateConfig, EvaluateInputs, Runtime
 
 PICTURES = 2  # of each kind
+Predicted = tuple[str, np.ndarray, list[torch.Tensor] | None]  # an image's name, mask and maps
 
 
 class Scored(NamedTuple):
@@ -32,21 +36,38 @@ class Scored(NamedTuple):
 
 class Evaluation:
     def __init__(self, config: EvaluateConfig, inputs: EvaluateInputs) -> None:
-        self.segmenter = Segmenter(inputs.model / MODEL_FILE, predict=config.predict, colours=config.colours)
+        self.segmenter = Segmenter.load(
+            inputs.model / MODEL_FILE, predict=config.predict, colours=config.colours
+        )
         self.images, self.masks = Pack(inputs.images), Pack(inputs.masks)
         self.cached = Pack(inputs.maps) if inputs.maps else None
         self.diagnostics: Diagnostics | None = None
         if config.diagnostics:
             self.diagnostics = resolve_name(config.diagnostics)(self.segmenter, inputs.model)
 
-    def maps(self, name: str, image: np.ndarray) -> list[torch.Tensor] | None:
-        """Nothing for an image that is read in tiles, or at another scale than the cached maps'."""
-        segmenter, size = self.segmenter, self.segmenter.encoded_size(image.shape)
-        if segmenter.mapper.tiling.cuts(size) or is_mosaic(image.shape, segmenter.description.largest_side):
-            return None
-        if self.cached:
-            return [torch.from_numpy(self.cached[name + view]) for view in segmenter.views]
-        return segmenter.maps(resize(image, size))
+    def predictions(self) -> Iterator[Predicted]:
+        names = self.masks.names
+        images = parallel_map(lambda name: (self.images[name], name), names, self.is_large)
+        return map_batches(self.predict, images, len(names), self.segmenter.mapper.device)
+
+    def is_large(self, name: str) -> bool:
+        return self.masks.lazy(name).size > ALONE
+
+    def predict(self, images: list[np.ndarray], names: list[str]) -> Iterator[Predicted]:
+        segmenter, cached = self.segmenter, self.cached
+        # A mosaic is read at another scale than the cached maps'.
+        if (
+            cached
+            and names[0] in cached.file
+            and not is_mosaic(images[0].shape, segmenter.description.largest_side)
+        ):
+            batch: list[list[torch.Tensor] | None] = [
+                [torch.from_numpy(cached[name + view]) for view in segmenter.views] for name in names
+            ]
+        else:
+            batch = segmenter.batch_maps(images)
+        for image, name, maps in zip(images, names, batch, strict=True):
+            yield name, segmenter.predict_rgb(image, maps=maps), maps
 
     def foreground_iou(self, ious: list[float | None]) -> float | None:
         """Without the background, or an empty mask of an empty image would be the best prediction."""
@@ -71,10 +92,8 @@ def run(config: EvaluateConfig, inputs: EvaluateInputs, runtime: Runtime, out: P
     segmenter, masks, diagnostics = evaluation.segmenter, evaluation.masks, evaluation.diagnostics
     count, names = len(segmenter.classes), masks.notes["names"]
     matrix, per_image, rows, extremes = np.zeros((count, count), np.int64), [], [], list[Scored]()
-    for name in track(masks.names, runtime.title, len(masks.names)):
-        image, truth = evaluation.images[name], masks[name]
-        maps = evaluation.maps(name, image)
-        predicted = segmenter.predict_rgb(image, maps=maps)
+    for name, predicted, maps in track(evaluation.predictions(), runtime.title, len(masks.names)):
+        truth = masks[name]
         own = confusion(truth, predicted, count)
         matrix += own
         per_image.append(overlaps(own))

@@ -8,8 +8,9 @@ import torch
 
 from c2a.data.packs import Pack
 from c2a.data.streams import unlabelled_images
+from c2a.models.device import best_device
 from c2a.models.file import MODEL_FILE, load_model
-from c2a.models.hardware import autocast, best_device
+from c2a.models.precision import autocast
 from c2a.progress import track
 from c2a.stages.specs import FeaturesConfig, FeaturesInputs, Runtime
 

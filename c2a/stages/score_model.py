@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from c2a.config.datasets import Dataset
+from c2a.data.batches import map_batches
 from c2a.data.copies import copies_among
 from c2a.data.formats.base import Format, KnownMisfit, open_dataset
 from c2a.data.masks import Strays
@@ -51,7 +52,7 @@ def unseen_samples(dataset: Format, learned: list[Record], hashes: Hashes) -> li
 def score_model(model: Path, name: str, datasets: dict[str, Dataset]) -> str:
     if name not in datasets:
         raise UserError(f"params.yaml has no dataset '{name}'. {likely_fix(name, datasets)}")
-    segmenter, dataset, hashes = Segmenter(model), open_dataset(name, datasets[name]), Hashes(HASHES)
+    segmenter, dataset, hashes = Segmenter.load(model), open_dataset(name, datasets[name]), Hashes(HASHES)
     classes = segmenter.classes
     if unknown := [each for each in dataset.classes if each not in classes]:
         raise UserError(
@@ -66,14 +67,20 @@ def score_model(model: Path, name: str, datasets: dict[str, Dataset]) -> str:
     positions = np.array(
         [*map(classes.index, dataset.classes), *[255] * (256 - len(dataset.classes))], np.uint8
     )
+
+    def predict(images: list[np.ndarray], own: list[Sample]) -> Iterator[tuple[Sample, np.ndarray]]:
+        for image, sample, maps in zip(images, own, segmenter.batch_maps(images), strict=True):
+            yield sample, segmenter.predict_rgb(image, maps=maps)
+
+    images = ((dataset.image(sample, intensity), sample) for sample in samples)
     matrix, strays = np.zeros((len(classes), len(classes)), np.int64), Strays()
-    for sample in track(samples, "Scoring", len(samples)):
+    for sample, predicted in track(
+        map_batches(predict, images, len(samples), segmenter.mapper.device), "Scoring", len(samples)
+    ):
         with suppress(KnownMisfit):
             truth, counts = dataset.labels(sample)
             strays.add(str(sample.mask), truth.size, counts)
-            matrix += confusion(
-                positions[truth], segmenter.predict_rgb(dataset.image(sample, intensity)), len(classes)
-            )
+            matrix += confusion(positions[truth], predicted, len(classes))
     if strays.too_many:
         raise strays.fault(name)
     return score_table(matrix, classes, f"{len(samples)} images of {name}'s {dataset.splits[-1]}")

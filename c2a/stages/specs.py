@@ -65,7 +65,9 @@ class Runtime(Frozen):
     processes: int = 1
     nodes: int = 1
     weights: str | None = None  # the path of the file whose hash a config has as model.weights
-    files: DatasetFiles | None = None
+    files: DatasetFiles | None = None  # a pack's, or the sample that is scored during training
+    intensity: Intensity = Intensity(None, None)  # with `predict`, for that sample
+    predict: Predict = Predict()
 
 
 class PackImagesConfig(Config):
@@ -212,7 +214,7 @@ ENCODER = (
     "model.short_side",
     "precision",
 )
-TRAINING = ("model", "precision", "batch", "augment", "optimiser", "methods", "embed", "pretrain.steps")
+TRAINING = ("model", "precision", "batch", "augment", "optimiser", "methods", "embed", "pretrain")
 DATA = ("source", "bridge", "target", "shots", "shots_per_group", "pick", "split", "seed")
 MODEL_FILES = r"(model|method)\.safetensors|(losses|clusters|counts)\.csv|labels\.json"
 STAGES = {

@@ -30,7 +30,7 @@ from c2a.stages.stored_maps import StoredMaps
 
 
 def suggest_files(images: Path, count: int, model: Path | None, seed: int) -> list[str]:
-    segmenter = Segmenter(model) if model else None
+    segmenter = Segmenter.load(model) if model else None
     encoding = segmenter.description.model.part(Encoding) if segmenter else Encoding()
     known = segmenter.intensity if segmenter else None
     found = [place for path in given_images(images) for place in slices(path, known and known.bands)]
@@ -40,6 +40,8 @@ def suggest_files(images: Path, count: int, model: Path | None, seed: int) -> li
     if count > len(paths) - len(labelled):
         kind = "different images that the model has no labels for" if model else "different images"
         raise UserError(f"{images} holds {len(paths) - len(labelled)} {kind}. Lower --count.")
+    if model and segmenter and not segmenter.description.model.frozen:  # its maps are this model's alone
+        encoding = encoding.model_copy(update={"weights": file_digest(model)})
     cache = open_cache(segmenter, encoding, intensity)
     # In a project, the pipeline finds these maps later.
     with nullcontext(SUGGESTED) if Path("params.yaml").exists() else tempfile.TemporaryDirectory() as home:
@@ -59,8 +61,6 @@ def suggest_files(images: Path, count: int, model: Path | None, seed: int) -> li
 
 def open_cache(segmenter: Segmenter | None, model: Encoding, intensity: Intensity) -> StoredMaps:
     precision = segmenter.description.precision if segmenter else "auto"
-    if segmenter and not segmenter.description.model.frozen:  # its maps are this model's alone
-        model = model.model_copy(update={"weights": file_digest(segmenter.path)})
     config = EmbedConfig(model=model, precision=precision, intensity=intensity)
     return StoredMaps(
         config,
@@ -79,8 +79,8 @@ def embed_missing(cache: StoredMaps, paths: dict[str, str], home: Path) -> None:
             return name, None
 
     if missing := sorted(paths.keys() - cache.known.keys()):
-        images = track(parallel_map(read, missing), "Looking at the images", len(missing))
-        maps = ((name, cache.get(name, image.view)) for name, image in images if image is not None)
+        images = ((image, name) for name, image in parallel_map(read, missing) if image is not None)
+        maps = track(cache.mapper.named(images, len(missing)), "Looking at the images", len(missing))
         folder = home / digest([cache.marker, missing])
         cache.write(folder, maps)
         cache.include(folder)

@@ -21,7 +21,9 @@ from c2a.models.file import ARTIFACTS_FILE, MODEL_FILE, Description, load_model,
 from c2a.models.network import Network
 from c2a.models.processes import local_rows, rank, world_size
 from c2a.progress import log
+from c2a.stages.monitor import Monitor
 from c2a.stages.specs import Runtime, TrainConfig, TrainInputs
+from c2a.stamps import SampleScores
 from c2a.training.loop import Trainer
 from c2a.training.parallel import process_group
 
@@ -122,7 +124,7 @@ def describe(
 
 
 @process_group()
-def run(config: TrainConfig, inputs: TrainInputs, runtime: Runtime, out: Path) -> None:
+def run(config: TrainConfig, inputs: TrainInputs, runtime: Runtime, out: Path) -> SampleScores:
     torch.manual_seed(config.seed)
     masks = {role: Pack(folder) for role, folder in inputs.masks.items()}
     labels = measure_shots(config, inputs)
@@ -133,12 +135,14 @@ def run(config: TrainConfig, inputs: TrainInputs, runtime: Runtime, out: Path) -
     trainer = Trainer(method, config.optimiser, config.precision)
     crop, slots = cropper(config, method.network.encoder.stride), local_rows(config.batch // world_size())
     data = Steps(streams, crop, config.batch, config.seed, slots)
-    trainer.fit(data, out / "scratch", runtime.checkpoint_every, runtime.title)
-    if rank() == 0:
+    description = describe(config, method.result, masks.get("labelled"), labels)
+    monitor = Monitor(runtime, method.result, description) if rank() == 0 else None
+    trainer.fit(data, out / "scratch", runtime.checkpoint_every, runtime.title, monitor)
+    if monitor:
+        monitor.writer.close()
         trainer.history.write(out)
         write_json(out / "labels.json", label_counts(config, masks))
-        save_model(
-            out / MODEL_FILE, method.result, describe(config, method.result, masks.get("labelled"), labels)
-        )
+        save_model(out / MODEL_FILE, method.result, description)
         if artifacts := method.artifacts():
             save_tensors(out / ARTIFACTS_FILE, artifacts)
+    return [(int(row["step"]), round(row["mIoU"], 2)) for row in trainer.history.rows["sample"]]

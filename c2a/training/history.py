@@ -10,10 +10,13 @@ from c2a.errors import UserError
 from c2a.methods.base import Losses
 from c2a.models.processes import all_reduce_sum, world_size
 
+Rows = dict[str, list[dict[str, float]]]
+WRITTEN = ("losses", "clusters", "counts")  # the sample's scores depend on more than the job's inputs
+
 
 class History:
     def __init__(self) -> None:
-        self.rows: dict[str, list[dict[str, float]]] = {"losses": [], "clusters": [], "counts": []}
+        self.rows: Rows = {kind: [] for kind in (*WRITTEN, "sample")}
         self.window: list[Losses] = []
 
     def add(self, losses: Losses) -> None:
@@ -43,7 +46,7 @@ class History:
 
     def write(self, folder: Path) -> None:
         for name, rows in self.rows.items():
-            if rows:
+            if rows and name in WRITTEN:
                 with (folder / f"{name}.csv").open("w", newline="") as file:
                     writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
                     writer.writeheader()

@@ -2,23 +2,32 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Protocol
 
 import torch
-from torch.utils.data import DataLoader
 
 from c2a.config.sections import Optimiser
+from c2a.data.parallel import parallel_map
 from c2a.data.streams import Steps
 from c2a.methods.base import Batches, Losses, Method
-from c2a.models.hardware import autocast, best_device
+from c2a.models.device import best_device, to_device
+from c2a.models.precision import autocast
 from c2a.models.processes import rank
 from c2a.progress import log, track
 from c2a.training.checkpoints import read_checkpoint, write_checkpoint
-from c2a.training.history import History, diverged
+from c2a.training.history import History, Rows, diverged
 from c2a.training.optimisers import build_optimisers, rate_factor
 from c2a.training.parallel import averaging
 
 CURVE_POINTS = 100
 LONGEST_WINDOW = 50
+SAMPLE_POINTS = 5
+
+
+class Watcher(Protocol):
+    def score(self) -> float | None: ...
+
+    def show(self, history: Rows) -> None: ...
 
 
 class Trainer:
@@ -54,21 +63,33 @@ class Trainer:
         self.method.on_step_end(step)
         return losses
 
-    def fit(self, data: Steps, scratch: Path, checkpoint_every: int, title: str) -> None:
+    def fit(
+        self, data: Steps, scratch: Path, checkpoint_every: int, title: str, monitor: Watcher | None = None
+    ) -> None:
         with torch.no_grad(), autocast(self.precision, self.device):
             self.method.on_train_start(data, scratch / f"process{rank()}")
         steps, start = self.method.steps, self.resume(scratch)
         window, done = min(max(steps // CURVE_POINTS, 5), LONGEST_WINDOW), start
+        scored_after = {round(steps * point / SAMPLE_POINTS) for point in range(1, SAMPLE_POINTS)}
         for step, batches in enumerate(track(self.batches(data, start), title, steps, start), start):
             torch.manual_seed(data.seed * 1_000_003 + step)
             self.history.add(self.step(batches, step))
             done = step + 1
             if done % window == 0:
                 self.history.close_window(done)
+            if monitor and (done % window == 0 or done in scored_after):
+                self.report(monitor, done, scores=done in scored_after and window < done < steps)
             if done % checkpoint_every == 0 and done < steps:
                 self.save(scratch, done)
         self.history.close_window(done)
         self.check_weights(done)
+        if monitor:
+            self.report(monitor, done, scores=done > window)
+
+    def report(self, monitor: Watcher, step: int, scores: bool) -> None:
+        if scores and (score := monitor.score()) is not None:
+            self.history.rows["sample"].append({"step": step, "mIoU": score})
+        monitor.show(self.history.rows)
 
     def batches(self, data: Steps, start: int) -> Iterator[Batches]:
         while start < self.method.steps:
@@ -80,21 +101,17 @@ class Trainer:
             start = stop
 
     def load(self, data: Steps, steps: range) -> Iterator[Batches]:
-        on_gpu = self.device.type == "cuda"
-        loader = DataLoader(
-            data,
-            batch_size=None,
-            sampler=steps,
-            # On a CPU, workers would only take cores from the network.
-            num_workers=min(torch.get_num_threads(), 8) if on_gpu else 0,
-            pin_memory=on_gpu,
-            generator=torch.Generator(),
-        )
-        for streams in loader:
+        def read(step: int) -> dict[str, list[torch.Tensor]]:
+            pins = self.device.type == "cuda"
+            return {
+                role: [each.pin_memory() if pins else each for each in parts]
+                for role, parts in data[step].items()
+            }
+
+        # Threads need no shared memory, of which containers have little. On a CPU they would only take cores.
+        for streams in map(read, steps) if self.device.type == "cpu" else parallel_map(read, steps):
             yield {
-                role: data.streams[role].batch_type(
-                    *(part.to(self.device, non_blocking=True) for part in parts)
-                )
+                role: data.streams[role].batch_type(*(to_device(part, self.device) for part in parts))
                 for role, parts in streams.items()
             }
 

@@ -8,6 +8,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from c2a.gpus import too_few_gpus
 from c2a.models.processes import world_size
 
 
@@ -17,6 +18,8 @@ def process_group() -> Iterator[None]:
         yield
         return
     if torch.cuda.is_available():
+        if (wanted := int(os.environ["LOCAL_WORLD_SIZE"])) > torch.cuda.device_count():
+            raise too_few_gpus(wanted, torch.cuda.device_count())
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     dist.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
     yield

@@ -10,8 +10,9 @@ batch: 4
 augment: {crop: 512, aspect: 2, scale: 1}
 optimiser: {name: sgd, lr: 2.5e-4, head_lr: 2.5e-3, momentum: 0.9, weight_decay: 5e-4, warmup: 0}
 predict: {flip: false, refine: false, keep_scale: false}
-pretrain: {steps: 10000}
-train: {steps: 20000, checkpoint_every: 1000}
+# Every method sees the shots for 20,000 steps, and restarts where PixDA's distillation begins.
+pretrain: {source_steps: 10000, steps: 19800}
+train: {steps: 200, checkpoint_every: 1000}
 experiments:
   gta5:
     source: gta5

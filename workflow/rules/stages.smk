@@ -25,8 +25,9 @@ for c2a_stage in STAGES:
         priority: 2 if c2a_stage.startswith("pack") else 0
         threads: partial(pipeline.threads, c2a_stage)
         resources:
-            gpu=partial(pipeline.gpus, c2a_stage),
-            nodes=partial(pipeline.if_on_several_nodes, c2a_stage, None),
+            gpu=partial(pipeline.gpus_in_all, c2a_stage),
+            gres=partial(pipeline.gres, c2a_stage),
+            nodes=partial(pipeline.nodes, c2a_stage),
             tasks=partial(pipeline.if_on_several_nodes, c2a_stage, None),
             tasks_per_gpu=partial(pipeline.if_on_several_nodes, c2a_stage, 0),
             mpi=partial(pipeline.if_on_several_nodes, c2a_stage, "srun"),  # the job calls srun itself

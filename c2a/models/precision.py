@@ -1,25 +1,24 @@
-"""Where and in what precision a network runs."""
+"""The precision in which a network runs."""
 
 import torch
-
-
-def best_device() -> torch.device:
-    return (
-        torch.device("cuda", torch.cuda.current_device())
-        if torch.cuda.is_available()
-        else torch.device("cpu")
-    )
 
 
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware: emulated bfloat16 is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return device.type == "cpu" and (
+        torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    )
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
     return precision == "bfloat16" or (precision == "auto" and has_bfloat16(device))
+
+
+def uses_int8(precision: str, device: torch.device) -> bool:
+    has_kernels = torch.cpu._is_avx2_supported() and torch.backends.mkldnn.is_available()
+    return precision == "auto" and device.type == "cpu" and has_kernels and not has_bfloat16(device)
 
 
 def has_slow_attention(precision: str, device: torch.device) -> bool:
@@ -30,6 +29,9 @@ def has_slow_attention(precision: str, device: torch.device) -> bool:
 
 
 def autocast(precision: str, device: torch.device) -> torch.autocast:
+    """It also turns off TF32, which cuDNN would otherwise use in place of float32."""
+    if precision == "float32" and device.type == "cuda":
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     return torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(precision, device))
 
 
