@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: all setup test test-presets test-install test-slurm test-s3 test-tools test-gpu lint schema
+.PHONY: all setup test test-presets test-install test-slurm test-s3 test-tools test-lowest test-gpu lint schema
 
 all: setup
 	.venv/bin/snakemake
@@ -34,6 +34,12 @@ test-tools: setup
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet datumaro labelme label-studio-sdk
 	C2A_TOOLS=.tools/bin/python .venv/bin/pytest -m services tests/test_tools.py
+
+test-lowest: setup
+	.venv/bin/pip install --quiet uv
+	.venv/bin/uv venv --quiet --clear --python $(PYTHON) .lowest
+	.venv/bin/uv pip install --quiet --python .lowest --resolution lowest-direct --editable ".[test]"
+	.lowest/bin/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 test-gpu: setup
 	.venv/bin/pytest -m gpu tests/test_gpu.py

@@ -10,43 +10,18 @@ import torch.nn.functional as F
 from torch import nn
 
 import c2a
-from c2a.config.sections import Model, Predict
+from c2a.config.sections import Model
 from c2a.inference.export import export_onnx
 from c2a.inference.maps import Mapper
 from c2a.models import dinov2
-from c2a.models.file import Description, save_model
 from c2a.models.int8 import Int8Linear
 from c2a.models.network import Network
+from tests.models import randomised, write_model
 from tests.projects import command
 from tests.test_inference import room
 
 NAME = Model().backbone
 needs_avx2 = pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="the 8-bit kernels are for x86")
-
-
-def randomised(network):
-    for weights in network.parameters():
-        nn.init.normal_(weights, std=0.5 if weights.ndim == 1 else 0.05)
-    return network.eval()
-
-
-def write_model(path, **described):
-    """A scene model with random weights, which has the default's backbone."""
-    classes, settings = {"target": list("abcdef")}, Model(short_side=(56, 70))
-    description = Description(
-        model=settings,
-        precision="auto",
-        predict=Predict(),
-        classes=classes,
-        colours=["#000000"] * 6,
-        labelled=[],
-        labelled_side=64,
-        patch_voting=True,
-    )
-    network = Network(settings, classes, load=False)
-    randomised(network.encoder)
-    save_model(path, network, description.model_copy(update=described))
-    return path
 
 
 @pytest.fixture
