@@ -17,8 +17,12 @@ log = logging.getLogger("c2a")
 
 def track(items: Iterable[Item], title: str, total: int, start: int = 0) -> Iterator[Item]:
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
-        console = rich.console.Console(stderr=True)
-        yield from rich.progress.track(items, title, total=total, completed=start, console=console)
+        # Not rich.progress.track, which forgets the start when it ends.
+        with rich.progress.Progress(console=rich.console.Console(stderr=True)) as bars:
+            bar = bars.add_task(title, total=total, completed=start)
+            for item in items:
+                yield item
+                bars.advance(bar)
         return
     began, due = time.monotonic(), 1.0
     for done, item in enumerate(items, start + 1):

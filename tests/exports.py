@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
+import torch
 
 from c2a.config.datasets import Dataset
 from c2a.data.check import check_datasets
@@ -55,18 +56,22 @@ class Threshold:
 
     colours, background, intensity = ("#102030", "#00C800", "#FA3253"), 0, Intensity()
     description = SimpleNamespace(largest_side=None)
+    mapper = SimpleNamespace(device=torch.device("cpu"))
 
     def __init__(self, classes=CLASSES):
         self.classes = classes
 
-    def predict_rgb(self, pixels, fit):
+    def batch_maps(self, images, fit):
+        return [None] * len(images)
+
+    def predict_rgb(self, pixels, fit, maps=None):
         return pixels[..., 0] // 86
 
-    def probability_bands(self, pixels, fit):
+    def probability_bands(self, pixels, fit, maps):
         probabilities = 0.1 + 0.7 * (np.arange(3)[:, None, None] == self.predict_rgb(pixels, fit))
         yield from np.array_split(probabilities.astype(np.float32), 4, axis=1)
 
 
 def predict(images="in", out="out", kind="masks", model=None, **options):
-    with mock.patch("c2a.inference.predict.Segmenter", lambda _: model or Threshold()):
+    with mock.patch("c2a.inference.predict.Segmenter.load", lambda *_: model or Threshold()):
         return predict_files(Path("model"), Path(images), Path(out), kind, **options)

@@ -58,7 +58,7 @@ def dvc_is_current(project):
 
 def test_jobs_with_equal_inputs_run_once(origin):
     assert jobs_in(origin.log) == {
-        "pretrain": 1,
+        "pretrain": 2,
         "features": 1,
         "centres": 2,
         "train": 3,
@@ -179,7 +179,7 @@ def test_a_colleagues_experiment_leaves_the_others_results(clone, trouble):
         clone.set(train__steps=3)
     else:
         shutil.rmtree(clone.root / "results/plan")
-    assert clone.run(experiment="theirs") == {"train": 1, "evaluate": 1, "report": 1}
+    assert clone.run(experiment="theirs") == {"pretrain": 1, "train": 1, "evaluate": 1, "report": 1}
     assert all(clone.runs[name] == run | {"outdated": True} for name, run in before.items())
     assert "come from an earlier run" in clone.report
     assert contents(clone.root, "results/*/few/*/*") == models

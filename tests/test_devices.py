@@ -89,6 +89,8 @@ def test_the_slurm_profile_keeps_its_gpus_and_cores(project):
         train = re.search(r"rule train:(.|\n)*?resources: .*", log)[0]
         return set(re.findall(r"threads: \d+|\w+=[\w:]+", train))
 
+    profile = Path("profiles/slurm/config.yaml")  # only the Slurm plugin knows its own options
+    profile.write_text(re.sub(r"(?m)^(executor|slurm-).*", "", profile.read_text()))
     project.set(batch=4, train__processes=4)
     assert asked() >= {"gpu=4", "nodes=1", "threads: 64"}
     project.set(train__nodes=2)

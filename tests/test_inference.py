@@ -29,6 +29,7 @@ from c2a.inference.suggest import choose
 from c2a.inference.tiles import Tiling, blended
 from c2a.models.encoders import build_encoder
 from c2a.stages.suggest import suggest_files
+from c2a.stages.monitor import Monitor
 from tests.projects import Project, command, noise, save, write_scenes
 from tests.settings import RESNET, VIT
 
@@ -274,6 +275,7 @@ def test_a_frozen_encoder_sees_each_image_once(project, monkeypatch):
         "methods__recommended__unlabelled_weight": 1,
     }
     project.set(grid={"method": ["recommended", "target_only"], "shots": 2}, **settings).run()
+    monkeypatch.setattr(Monitor, "sample", [])
     seen, whole = [], Mapper.whole
     monkeypatch.setattr(Mapper, "whole", lambda mapper, images: seen.extend(images) or whole(mapper, images))
     assert "embed" not in project.set(grid={"shots": [3, 4], "seed": 1}).run() and not seen

@@ -163,3 +163,12 @@ def test_each_class_is_scored_as_scikit_learn_does_and_weak_classes_lead_the_pag
 def test_a_cluster_that_takes_over_its_domain_is_named(monkeypatch, first, last, warning):
     monkeypatch.setattr(Result, "curves", lambda *_: {"target 0": [(5, first), (10, last)]})
     assert Result(None).collapse == (warning and f"one cluster grew from {warning}")
+
+
+@pytest.mark.parametrize(
+    ("scores", "warns"), [((9, 14, 15, 17), True), ((9, 16.9, 17, 17), False), ((9, 10, 19, 17), False)]
+)
+def test_a_run_that_was_still_improving_is_named(monkeypatch, scores, warns):
+    monkeypatch.setattr(Result, "sample_scores", list(zip((10, 20, 30, 40), scores, strict=True)))
+    said = "the score on a sample rose from 14.0 to 17.0 after step 20"
+    assert Result(None).still_improving == (said if warns else None)

@@ -17,7 +17,7 @@ from c2a.pipeline.versioning import own_stages
 from c2a.training.loop import Trainer
 from tests.projects import Project, contents, write_scenes
 
-RUN = Path("results/train/few/finetune-shots2-seed0")
+RUN = Path("results/train/few/joint-shots2-seed0")
 IMAGE = "data/rooms/images/val/000.bmp"
 EVERYTHING = {"pretrain": 1, "train": 1, "evaluate": 1, "report": 1}
 RULES = f"""
@@ -38,7 +38,7 @@ def without_charts(monkeypatch):
 
 @pytest.fixture
 def new(project):
-    return project.set(grid={"method": "finetune", "shots": 2})
+    return project.set(grid={"method": "joint", "shots": 2})
 
 
 @pytest.fixture
@@ -49,21 +49,21 @@ def done(new):
 
 def test_only_what_c2a_put_there_is_removed(done):
     shutil.copytree(RUN, RUN.with_name("best"))
-    shutil.copytree(RUN, RUN.with_name("finetune-shots2-seed2"))
+    shutil.copytree(RUN, RUN.with_name("joint-shots2-seed2"))
     (RUN / "notes.txt").write_text("mine")
     (RUN / "labels.json").write_text("edited")
     copy = contents(RUN.with_name("best"))
-    done.set(grid={"method": "finetune", "shots": 2, "seed": 1}).run()
+    done.set(grid={"method": "joint", "shots": 2, "seed": 1}).run()
     assert contents(RUN) == {"notes.txt": b"mine", "labels.json": b"edited"}
-    assert not Path("results/evaluate/few/finetune-shots2-seed0").exists()
+    assert not Path("results/evaluate/few/joint-shots2-seed0").exists()
     with pytest.raises(UserError, match=r"seed2 is your copy of .*seed0.*Rename the copy"):
-        done.set(grid={"method": "finetune", "shots": 2, "seed": 2}).run()
-    assert contents(RUN.with_name("best")) == contents(RUN.with_name("finetune-shots2-seed2")) == copy
+        done.set(grid={"method": "joint", "shots": 2, "seed": 2}).run()
+    assert contents(RUN.with_name("best")) == contents(RUN.with_name("joint-shots2-seed2")) == copy
 
 
 def test_a_result_stays_until_its_replacement_is_finished(done):
     before = contents("results", "[te]*/**/*")
-    for grid in ({"method": "finetune", "shots": 2}, {"method": "target_only"}):
+    for grid in ({"method": "joint", "shots": 2}, {"method": "target_only"}):
         with pytest.raises(UserError, match="NaN"):
             done.set(grid=grid, optimiser={"name": "sgd", "lr": 1e30, "head_lr": 1e30}).run()
         assert contents("results", "[te]*/**/*") == before
@@ -126,7 +126,7 @@ def test_a_model_that_comes_out_differently_is_scored_again(done, monkeypatch):
 def test_settings_of_prediction_retrain_nothing_and_reach_the_model_file(done):
     weights = c2a.load(done.model).network.state_dict()
     shutil.rmtree(".c2a")
-    grid = {"method": "finetune", "shots": 2, "predict.flip": [False, True]}
+    grid = {"method": "joint", "shots": 2, "predict.flip": [False, True]}
     assert done.set(grid=grid, predict={"refine": True, "keep_scale": False}).run() == {
         "evaluate": 2,
         "report": 1,
@@ -169,7 +169,7 @@ def test_a_project_of_version_0_1_runs_and_its_models_stay(released):
     released.set(experiments__new={"target": "rooms", "grid": {"method": "target_only"}})
     assert released.run(experiment="new")["train"] == 1
     assert all(released.runs[name]["miou"] == run["miou"] for name, run in before.items())
-    assert released.run() == {"train": 1, "evaluate": 1, "report": 1}
+    assert released.run() == EVERYTHING | {"features": 1, "centres": 1}
     assert "up to date" in released.command("dvc", "status")
     assert "rule results_embed" in released.command("dvc", "repro", "--force", "embed")
     released.command("c2a", "gc", "--yes")
@@ -182,9 +182,9 @@ def test_keep_spares_the_training_of_version_0_1_and_init_renews_its_stages(rele
     write_scenes(other := tmp_path_factory.mktemp("other"))
     shutil.copy(other / "streets/masks/train/000.bmp", other / "streets/masks/train/001.bmp")
     for change in ({"train__steps": 5}, {"datasets__streets__root": str(other / "streets")}):
-        assert "Kept" not in Project.opened(".").set(**change).command("c2a", "keep")
+        assert "Kept train" not in Project.opened(".").set(**change).command("c2a", "keep")
         released.set()
-    assert "Kept train/few/joint-shots2-seed0" in released.command("c2a", "keep")
+    assert "Kept train/few/c2a-shots2-seed0" in released.command("c2a", "keep")
     assert released.run() == {"evaluate": 1, "report": 1}
     np.testing.assert_array_equal(c2a.load(released.model).predict(IMAGE), released.mask)
     Path("dvc.yaml").write_text(

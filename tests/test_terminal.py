@@ -19,4 +19,4 @@ def test_a_resumed_bar_starts_where_it_stopped(capsys, caplog, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with caplog.at_level("INFO", "c2a"):
         assert list(track("ab", "Training", total=4, start=2)) == ["a", "b"]
-    assert "100%" in capsys.readouterr().err
+    assert "100%" in (shown := capsys.readouterr().err) and " 0%" not in shown

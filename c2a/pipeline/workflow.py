@@ -178,16 +178,24 @@ class Pipeline:
             return []
         state = self.state
         job = state.plan.graph.jobs[f"{stage}/{wildcards.key}"]
-        parents = [
-            each for each in job.parents.values() if job is not state.report.job or each in state.wanted
-        ]
+        parents = self.wanted_parents(job)
         if job in state.done:  # a pack that is made again must not rerun the jobs that have read it
             parents = [each for each in parents if each in state.done and self.only_describes]
-        elif job not in self.met:
-            self.met.add(job)
-            with plain_errors():
-                self.prepare(job)
+        with plain_errors():
+            self.meet(job)
         return sorted(set(map(self.flag, parents)))
+
+    def wanted_parents(self, job: Job) -> list[Job]:
+        state = self.state
+        return [each for each in job.parents.values() if job is not state.report.job or each in state.wanted]
+
+    def meet(self, job: Job) -> None:
+        """Parents come first, so that a missing dataset is named before any weights are downloaded."""
+        if job not in self.state.done and job not in self.met:
+            self.met.add(job)
+            for parent in self.wanted_parents(job):
+                self.meet(parent)
+            self.prepare(job)
 
     def prepare(self, job: Job) -> None:
         """For a job that is going to run. Only now do its datasets have to be here."""
