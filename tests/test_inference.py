@@ -28,8 +28,8 @@ from c2a.inference.predict import predict_files
 from c2a.inference.suggest import choose
 from c2a.inference.tiles import Tiling, blended
 from c2a.models.encoders import build_encoder
-from c2a.stages.suggest import suggest_files
 from c2a.stages.monitor import Monitor
+from c2a.stages.suggest import suggest_files
 from tests.projects import Project, command, noise, save, write_scenes
 from tests.settings import RESNET, VIT
 
