@@ -32,7 +32,7 @@ experiments:
     target: nyuv2
     grid: &run {method: c2a, shots: 50}
   without_clusters: {<<: *streets_to_rooms, grid: {<<: *run, methods.c2a.lambda_c: 0}}
-  recentred: {<<: *streets_to_rooms, grid: {<<: *run, methods.c2a.recentre: true}}
+  summed: {<<: *streets_to_rooms, grid: {<<: *run, methods.c2a.lambda_c: 280}}   # the patches of a step
   fixed_projection: {<<: *streets_to_rooms, grid: {<<: *run, methods.c2a.projection_rate: 0}}
   heavier_kl: {<<: *streets_to_rooms, grid: {<<: *run, methods.c2a.kl_weight: 10}}
   colder: {<<: *streets_to_rooms, grid: {<<: *run, methods.c2a.temperature: 0.1}}

@@ -17,13 +17,13 @@ datasets:
     val: {images: images/val, masks: masks/val}
     classes: {bed: 1, books: 2, ceiling: 3, chair: 4, floor: 5, furniture: 6, objects: 7, picture: 8, sofa: 9, table: 10, tv: 11, wall: 12, window: 13}
     ignore: [0]
-model: {backbone: resnet18.a1_in1k, frozen: false, head: deeplab, short_side: 144}
+model: {backbone: resnet18.a1_in1k, frozen: false, head: deeplab, short_side: 96}
 batch: 1
-augment: {crop: 120, aspect: 1.33, scale: [0.85, 1.3]}
+augment: {crop: 80, aspect: 1.33, scale: [0.85, 1.3]}
 optimiser: {name: adamw, lr: 2e-4, head_lr: 1e-3, weight_decay: 5e-4, warmup: 20}
 predict: {flip: false, refine: false}
-pretrain: {steps: 150}
-train: {steps: 150}
+pretrain: {steps: 1500}
+train: {steps: 500}
 experiments:
   streets_to_rooms:
     source: idda
@@ -33,11 +33,13 @@ experiments:
       method: [target_only, finetune, joint, adaptseg, let, univseg, advsemiseg, c2a]
       shots: [50]
       seed: [0, 1, 2]
-  half_the_steps:   # as many on the target as finetune has
-    target: nyuv2
-    grid: {method: [target_only], pretrain.steps: [75], train.steps: [75], shots: [50], seed: [0, 1, 2]}
-  without_clusters:
+  cluster_losses:
     source: idda
     bridge: camvid
     target: nyuv2
-    grid: {method: [c2a], methods.c2a.lambda_c: [0], shots: [50], seed: [0, 1, 2]}
+    grid: {method: c2a, methods.c2a.lambda_c: [0, 1], shots: 50, seed: [0, 1, 2, 3, 4]}
+  clusters_apart:
+    source: idda
+    bridge: camvid
+    target: nyuv2
+    grid: {method: c2a, methods.c2a.kl_weight: 10, shots: 50, seed: [0, 1, 2, 3, 4]}

@@ -13,15 +13,16 @@ datasets:
     classes: {sky: 0, building: 1, pole: 2, road: 3, pavement: 4, tree: 5, sign: 6, fence: 7, car: 8, pedestrian: 9, bicyclist: 10}
     ignore: [11]
     group: ^(0001TP|0006R0|0016E5)   # three drives stand in for cities
-model: {backbone: resnet18.a1_in1k, frozen: false, head: deeplab, short_side: 108}
+model: {backbone: resnet18.a1_in1k, frozen: false, head: deeplab, short_side: 96}
 batch: 1
-augment: {crop: 96, aspect: 1.33, scale: [0.9, 1.3]}
+augment: {crop: 80, aspect: 1.33, scale: [0.9, 1.3]}
 optimiser: {name: adamw, lr: 2e-4, head_lr: 1e-3, weight_decay: 5e-4, warmup: 20}
 predict: {flip: false, refine: false}
-pretrain: {steps: 100}
-train: {steps: 200}
-methods:   # a hundredth of the paper's steps needs faster discriminators and shorter phases
-  pixda: {discriminator_lr: 1e-4, select_after: 20, distil_steps: 20}
+pretrain: {steps: 1500}
+train: {steps: 500}
+methods:   # a tenth of the paper's steps needs faster discriminators, and small crops a wider band
+  pixda: {discriminator_lr: 1e-4, band: 0.03}
+  fda: {band: 0.03}
   pixadv_uda: {discriminator_lr: 1e-4}
 experiments:
   few_shot:
@@ -37,14 +38,8 @@ experiments:
     grid:
       method: [pixadv_uda]
       methods.pixadv_uda.adversarial: [bce, pixadv]
-      train.steps: [100]
       seed: [0, 1, 2]
-  # Controls for the methods that fall below a baseline.
-  without_selection:
+  pixadv:   # both arms start from one source model
     source: idda
     target: camvid
-    grid: {method: [pixda], methods.pixda.select: [false], shots_per_group: [1], seed: [0, 1, 2]}
-  one_round_of_source:
-    source: idda
-    target: camvid
-    grid: {method: [source_only], pretrain.steps: [50], train.steps: [50], seed: [0, 1, 2]}
+    grid: {method: pixda, methods.pixda.lambda_adv: [0, 0.1], shots_per_group: 1, seed: [0, 1, 2]}

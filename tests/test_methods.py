@@ -165,8 +165,9 @@ def test_joint():
 def test_c2a(lambda_adv, weights, varied):
     def by_hand(method, batches):
         roles = ["bridge" if lambda_adv else "source", "unlabelled"]
-        domains = [cells(method.projection(encoded(method, batches[r].inputs)), batches[r])[0] for r in roles]
-        v = torch.cat([each - varied * each.mean(0) for each in domains])
+        v = torch.cat(
+            [cells(method.projection(encoded(method, batches[r].inputs)), batches[r])[0] for r in roles]
+        )
         p = (F.cosine_similarity(v[:, None], method.centres[None], dim=2) / 0.5).softmax(1)
         q = (p**2 / (p.mean(0) + varied * 3 * earlier)).detach()
         q = q / q.sum(1, keepdim=True)
@@ -189,7 +190,7 @@ def test_c2a(lambda_adv, weights, varied):
         "cluster_weight": weights[0],
         "kl_weight": weights[1],
     }
-    settings |= {"recentre": True, "frequency_momentum": 0.75, "projection_rate": 0.5} if varied else {}
+    settings |= {"frequency_momentum": 0.75, "projection_rate": 0.5} if varied else {}
     method, batches = build("c2a", DISJOINT, **settings)
     method.frequency.copy_(earlier := torch.tensor([0.1, 0.2, 0.3, 0.4]))
     if not lambda_adv:

@@ -40,7 +40,6 @@ class ClusterToAdapt(MethodSettings):
     centre_rate: Weight = 0.1
     projection_rate: Weight = 1.0
     frequency_momentum: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    recentre: bool = False
     pretrain_on_source: bool = True
     discriminator_lr: Positive = 1e-4
 

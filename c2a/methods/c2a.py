@@ -87,8 +87,6 @@ class Objective(Method):
         for role, maps in features.items():
             embeddings = self.projection(maps).permute(0, 2, 3, 1).flatten(0, 2).float()
             valid[role] = batches[role].on_grid(maps).valid.flatten().float()
-            if self.settings.recentre:
-                embeddings = embeddings - mean_row(embeddings, valid[role])
             # In float32, because the assignments differ only in their third digit.
             with torch.autocast(embeddings.device.type, enabled=False):
                 log_p[role] = log_assignments(embeddings, self.centres, self.settings.temperature)
