@@ -53,10 +53,12 @@ def test_it_gives_timms_tokens(fused):
     torch.testing.assert_close(ours(images, [0, 2]), wanted, atol=1e-4, rtol=1e-4)
 
 
-def test_predicting_with_it_does_not_import_timm(tmp_path):
+@pytest.mark.parametrize("detail_scale", [None, 1.0])
+def test_predicting_with_it_does_not_import_timm(tmp_path, detail_scale):
     code = "import sys, numpy, c2a; c2a.load(sys.argv[1]).predict(numpy.zeros((60, 60, 3), 'u1'))"
     code += "; print('timm' in sys.modules, 'torch._dynamo' in sys.modules)"
-    assert command(sys.executable, "-c", code, write_model(tmp_path / "m")).strip() == "False False"
+    model = write_model(tmp_path / "m", detail_scale=detail_scale)
+    assert command(sys.executable, "-c", code, model).strip() == "False False"
 
 
 @needs_avx2

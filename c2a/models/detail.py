@@ -61,7 +61,8 @@ class DetailBranch(nn.Module):
         self.narrow2, self.up1 = nn.Conv2d(32, 16, 1), block(16, 16)
         self.correction = nn.Conv2d(16, classes, 1)
         # From zero, the common classes would shape the features first, and a rare one could stall.
-        nn.init.normal_(self.correction.weight, std=0.07)
+        if not self.correction.weight.is_meta:  # there it would import torch's compiler, which takes seconds
+            nn.init.normal_(self.correction.weight, std=0.07)
         self.register_buffer("mean", torch.zeros(3, 1, 1))  # of the labelled images
         self.register_buffer("std", torch.ones(()))  # within one of them
 
