@@ -25,7 +25,7 @@ def write_model(path, **described):
         labelled_side=64,
         patch_voting=True,
     )
-    network = Network(settings, classes, load=False, detail="detail_scale" in described)
+    network = Network(settings, classes, load=False, detail=bool(described.get("detail_scale")))
     randomised(network.encoder)
     save_model(path, network, description.model_copy(update=described))
     return path
