@@ -29,7 +29,7 @@ PRELOADED = [
 ]
 
 
-def torchrun(job: FrozenJob, threads: int) -> list[str]:
+def torchrun(job: FrozenJob) -> list[str]:
     nodes, key = job.runtime.nodes, job.key
     command = [
         sys.executable,
@@ -41,7 +41,8 @@ def torchrun(job: FrozenJob, threads: int) -> list[str]:
         return [*command, "--standalone", "--local-addr=127.0.0.1"]
     meeting = f"--rdzv-endpoint={socket.gethostname()}:{20000 + int(key, 16) % 10000}"
     spread = ["srun", f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1"]
-    spread.append(f"--cpus-per-task={threads * job.runtime.processes // nodes}")  # srun does not inherit it
+    if granted := os.environ.get("SLURM_CPUS_PER_TASK"):  # some versions of srun do not inherit it
+        spread.append(f"--cpus-per-task={granted}")
     return [*spread, *command, f"--nnodes={nodes}", "--rdzv-backend=c10d", f"--rdzv-id={key}", meeting]
 
 
@@ -112,7 +113,7 @@ class Launcher:
         return int(child.exitcode or 0)
 
     def spawn(self, job: FrozenJob, arguments: list[str], threads: int, gpus: int) -> int:
-        starter = torchrun(job, threads) if job.runtime.processes > 1 else [sys.executable]
+        starter = torchrun(job) if job.runtime.processes > 1 else [sys.executable]
         with self.claim(gpus) as claimed:
             devices = (
                 {"CUDA_VISIBLE_DEVICES": ",".join(claimed)} if self.gpus and job.runtime.nodes == 1 else {}
