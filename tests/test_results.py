@@ -181,8 +181,11 @@ def test_a_project_of_version_0_1_runs_and_its_models_stay(released):
 def test_keep_spares_the_training_of_version_0_1_and_init_renews_its_stages(released, tmp_path_factory):
     write_scenes(other := tmp_path_factory.mktemp("other"))
     shutil.copy(other / "streets/masks/train/000.bmp", other / "streets/masks/train/001.bmp")
-    for change in ({"train__steps": 5}, {"datasets__streets__root": str(other / "streets")}):
-        assert "Kept train" not in Project.opened(".").set(**change).command("c2a", "keep")
+    for change, refused in (
+        ({"datasets__streets__root": str(other / "streets")}, "Kept"),
+        ({"train__steps": 5}, "Kept train"),  # the pretraining does not read it
+    ):
+        assert refused not in Project.opened(".").set(**change).command("c2a", "keep")
         released.set()
     assert "Kept train/few/c2a-shots2-seed0" in released.command("c2a", "keep")
     assert released.run() == {"evaluate": 1, "report": 1}

@@ -101,7 +101,8 @@ class Predictor:
         maps: list[Tensor] | None = None,
     ) -> np.ndarray:
         """`write` takes the probabilities, which never lie in memory whole."""
-        self.mosaics += not self.fit and is_mosaic(image.shape, self.segmenter.description.largest_side)
+        if not self.fit and is_mosaic(image.shape, self.segmenter.description.largest_side):
+            self.mosaics += 1
         if not write:
             return self.segmenter.predict_rgb(image, self.fit, maps)
         labels, top = np.empty(image.shape[:2], np.uint8), 0

@@ -3,7 +3,7 @@
 import csv
 import json
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -85,28 +85,32 @@ class Result:
         assert self.run.scored.folder
         return self.run.scored.folder
 
-    def curves(self, kind: str) -> Curves:
-        """Each series of `losses`, `clusters` or `counts`, with the phases laid end to end."""
-        curves: Curves = {}
-        offset = 0
+    def phase_starts(self) -> Iterator[tuple[int, Path]]:
+        """Each phase's first step and folder, with the phases laid end to end."""
+        start = 0
         for phase in self.run.phases:
-            if (path := phase.folder / f"{kind}.csv").exists():
+            yield start, phase.folder
+            start += phase.steps
+
+    def curves(self, kind: str) -> Curves:
+        """Each series of `losses`, `clusters` or `counts`."""
+        curves: Curves = {}
+        for start, folder in self.phase_starts():
+            if (path := folder / f"{kind}.csv").exists():
                 for row in csv.DictReader(path.read_text().splitlines()):
-                    step = offset + int(float(row.pop("step")))
+                    step = start + int(float(row.pop("step")))
                     for name in filter(row.get, row):
                         curves.setdefault(name, []).append((step, float(row[name])))
-            offset += phase.steps
         return curves
 
     @cached_property
     def sample_scores(self) -> SampleScores:
-        """With the phases laid end to end."""
-        points, offset = SampleScores(), 0
-        for phase in self.run.phases:
-            stamp = read_stamp(phase.folder)
-            points += [(offset + step, score) for step, score in (stamp.sample_scores if stamp else [])]
-            offset += phase.steps
-        return points
+        return [
+            (start + step, score)
+            for start, folder in self.phase_starts()
+            if (stamp := read_stamp(folder))
+            for step, score in stamp.sample_scores
+        ]
 
     @property
     def still_improving(self) -> str | None:
