@@ -24,6 +24,14 @@ def visible_gpus() -> list[str]:
     return list(takewhile(lambda name: name.isdecimal() or name.startswith(("GPU-", "MIG-")), listed))
 
 
+def jobs_per_gpu(given: object) -> int:
+    if not str(given).isdecimal() or not int(str(given)):
+        raise UserError(
+            f"jobs_per_gpu is {given!r}. Give a number from 1 up, as in `--config jobs_per_gpu=4`."
+        )
+    return int(str(given))
+
+
 def too_few_gpus(processes: int, gpus: int) -> UserError:
     return UserError(
         f"params.yaml: train.processes puts {processes} processes on one machine, each needs a GPU, and it"

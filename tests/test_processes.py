@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,10 +13,12 @@ from threading import Barrier
 
 import numpy as np
 import psutil
+import pytest
 from safetensors.numpy import load_file
 
+from c2a.errors import UserError
 from c2a.pipeline.frozen import FrozenJob
-from c2a.pipeline.launch import Launcher
+from c2a.pipeline.launch import PRELOADED, Launcher
 from c2a.stages.specs import Runtime
 from tests.projects import ENVIRONMENT, Project
 
@@ -51,25 +54,41 @@ def test_two_processes_match_one_and_resume_after_one_is_killed(project, tmp_pat
         np.testing.assert_allclose(together, alone, rtol=1e-3, atol=1e-6)
 
 
-def test_parallel_jobs_each_get_their_own_gpus(monkeypatch):
+@pytest.mark.parametrize(
+    ("jobs_per_gpu", "sizes", "wanted"), [(1, (1, 2), "257"), (2, (1, 1, 1), "257"), (2, (2, 2, 2), "225577")]
+)
+def test_parallel_jobs_are_spread_over_the_gpus(monkeypatch, jobs_per_gpu, sizes, wanted):
     monkeypatch.setattr(os, "environ", {"CUDA_VISIBLE_DEVICES": "2,5,7"})
-    given, both_running = [], Barrier(2, timeout=10)
+    given, all_running = [], Barrier(len(sizes), timeout=10)
 
-    class Process:
-        def __init__(self, command, env):
-            given.append(env["CUDA_VISIBLE_DEVICES"].split(","))
-            self.terminate = lambda: None
-
-        def wait(self):
-            both_running.wait()
-            return 0
+    def start(*arguments):
+        given.append(arguments[-1]["CUDA_VISIBLE_DEVICES"].split(","))
+        all_running.wait()
+        return 0
 
     def launch(count):
         job = FrozenJob.model_construct(stage="train", key="abc", runtime=Runtime(processes=count))
         return launcher.run(job, 2, count, "log")
 
-    monkeypatch.setattr(subprocess, "Popen", Process)
-    launcher = Launcher()
+    launcher = Launcher(jobs_per_gpu)
+    launcher.fork = launcher.spawn = start
     with ThreadPoolExecutor() as pool:
-        assert list(pool.map(launch, (1, 2))) == [0, 0]
-    assert sorted(map(len, given)) == [1, 2] and sorted(given[0] + given[1]) == ["2", "5", "7"]
+        assert not any(pool.map(launch, sizes))
+    assert sorted(len(set(each)) for each in given) == list(sizes)
+    assert sorted(gpu for each in given for gpu in each) == list(wanted)
+
+
+@pytest.mark.parametrize("given", ["0", "-1", "1.5", "many"])
+def test_a_wrong_number_of_jobs_per_gpu_is_named(project, given):
+    with pytest.raises(UserError, match="jobs_per_gpu"):
+        project.run("--config", f"jobs_per_gpu={given}")
+
+
+def test_the_process_that_jobs_are_forked_from_leaves_cuda_alone():
+    program = f"""
+import importlib, torch
+torch._C._cuda_getDeviceCount = torch._C._cuda_init = torch.cuda.is_available = lambda: print("CUDA")
+for name in {PRELOADED}:
+    importlib.import_module(name)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]) == b""

@@ -1,4 +1,4 @@
-"""Starts each job in a process of its own, with GPUs of its own."""
+"""Starts each job in a process of its own, on the GPUs that are least busy."""
 
 import multiprocessing
 import os
@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ from c2a.pipeline.frozen import FrozenJob
 from c2a.stages.specs import STAGES
 
 # Importing these takes longer than a small job does, so one process imports them and the jobs are its forks.
+# None of them may start CUDA, which does not survive a fork.
 PRELOADED = [
     "c2a.pipeline.interrupts",
     "c2a.pipeline.runner",
@@ -47,12 +49,12 @@ def torchrun(job: FrozenJob) -> list[str]:
 
 
 class Launcher:
-    def __init__(self) -> None:
+    def __init__(self, jobs_per_gpu: int = 1) -> None:
         self.gpus = visible_gpus()
-        self.free = list(self.gpus)
+        self.free = Counter(dict.fromkeys(self.gpus, jobs_per_gpu))  # how many more jobs each GPU takes
+        self.jobs_at_once = max(self.free.total(), 1)
         self.freed = threading.Condition()
-        # CUDA does not survive a fork, nor do macOS's libraries.
-        self.forks = sys.platform == "linux" and not self.gpus
+        self.forks = sys.platform == "linux"  # macOS's libraries do not survive a fork
         multiprocessing.set_forkserver_preload(PRELOADED)
         self.interrupted = threading.Event()
         self.stoppers: set[Callable[[], None]] = set()
@@ -80,13 +82,14 @@ class Launcher:
     def claim(self, count: int) -> Iterator[list[str]]:
         count = min(count, len(self.gpus))
         with self.freed:
-            self.freed.wait_for(lambda: len(self.free) >= count)
-            claimed, self.free = self.free[:count], self.free[count:]
+            self.freed.wait_for(lambda: len(+self.free) >= count)
+            claimed = [gpu for gpu, _ in self.free.most_common(count)]
+            self.free.subtract(claimed)
         try:
             yield claimed
         finally:
             with self.freed:
-                self.free += claimed
+                self.free.update(claimed)
                 self.freed.notify_all()
 
     def run(self, job: FrozenJob, threads: int, gpus: int, log_file: str) -> int:
@@ -95,30 +98,31 @@ class Launcher:
         threads = max(threads // (runtime.processes // runtime.nodes), 1)
         arguments = [job.id, str(threads), log_file]
         try:
-            if runtime.processes == 1 and self.forks and STAGES[job.stage].uses_torch:
-                code = self.fork(arguments)
-            else:
-                code = self.spawn(job, arguments, threads, gpus)
+            with self.claim(gpus) as claimed:
+                devices = (
+                    {"CUDA_VISIBLE_DEVICES": ",".join(claimed)} if self.gpus and runtime.nodes == 1 else {}
+                )
+                if runtime.processes == 1 and self.forks and STAGES[job.stage].uses_torch:
+                    code = self.fork(arguments, devices)
+                else:
+                    code = self.spawn(job, arguments, devices | {"OMP_NUM_THREADS": str(threads)})
         finally:
             # The job may die of Ctrl-C a moment before this process hears of it.
             if code and self.interrupted.wait(0.2):
                 raise KeyboardInterrupt from None
         return code
 
-    def fork(self, arguments: list[str]) -> int:
-        child = multiprocessing.get_context("forkserver").Process(target=runner.main, args=arguments)
+    def fork(self, arguments: list[str], variables: dict[str, str]) -> int:
+        child = multiprocessing.get_context("forkserver").Process(
+            target=runner.main, args=arguments, kwargs=variables
+        )
         child.start()
         with self.stopping(child.terminate):
             child.join()
         return int(child.exitcode or 0)
 
-    def spawn(self, job: FrozenJob, arguments: list[str], threads: int, gpus: int) -> int:
+    def spawn(self, job: FrozenJob, arguments: list[str], variables: dict[str, str]) -> int:
         starter = torchrun(job) if job.runtime.processes > 1 else [sys.executable]
-        with self.claim(gpus) as claimed:
-            devices = (
-                {"CUDA_VISIBLE_DEVICES": ",".join(claimed)} if self.gpus and job.runtime.nodes == 1 else {}
-            )
-            environment = os.environ | devices | {"OMP_NUM_THREADS": str(threads)}
-            child = subprocess.Popen([*starter, "-m", "c2a.pipeline", *arguments], env=environment)
-            with self.stopping(child.terminate):
-                return child.wait()
+        child = subprocess.Popen([*starter, "-m", "c2a.pipeline", *arguments], env=os.environ | variables)
+        with self.stopping(child.terminate):
+            return child.wait()

@@ -110,7 +110,8 @@ def explain(error: Exception, stage: str) -> str | None:
     return str(error) if isinstance(error, UserError | OSError) else None
 
 
-def main(job_id: str, threads: str, log_file: str) -> None:
+def main(job_id: str, threads: str, log_file: str, **variables: str) -> None:
+    os.environ.update(variables)  # a fork has the environment of the process that it was forked from
     keep_freed_memory()
     log.setLevel(logging.INFO if leads() else logging.ERROR)
     log.handlers = [logging.StreamHandler(), logging.FileHandler(log_file, encoding="utf-8")]

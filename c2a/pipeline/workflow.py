@@ -21,7 +21,7 @@ from typing import IO, Any, NoReturn
 from snakemake_interface_common.exceptions import WorkflowError
 
 from c2a.errors import UserError, plain_errors
-from c2a.gpus import too_few_gpus
+from c2a.gpus import jobs_per_gpu, too_few_gpus
 from c2a.hashing import Hashes
 from c2a.job import HASHES, RESULTS, STAMP, STATE, STORE
 from c2a.pipeline import finish
@@ -70,9 +70,10 @@ def unprotect(path: Path) -> None:
 class Pipeline:
     def __init__(self, workflow: Any) -> None:
         self.workflow = workflow
-        self.launcher = Launcher()
         self.hashes, self.began = Hashes(HASHES), time.time()
         self.lock: IO[str] | None = None
+        with plain_errors():
+            self.launcher = Launcher(jobs_per_gpu(workflow.config.get("jobs_per_gpu", 1)))
         self.met: set[Job] = set()
         self.named_files: set[Path] = set()  # by a user's rule, or on the command line
         self.reported_before = finish.reported_experiments()
@@ -256,7 +257,7 @@ class Pipeline:
 
     def threads(self, stage: str, wildcards: Any) -> int:
         cores, runtime = self.workflow.resource_settings.cores, self.runtime(stage, wildcards)
-        share = MOST_THREADS if not isinstance(cores, int) else cores // max(len(self.launcher.gpus), 1)
+        share = MOST_THREADS if not isinstance(cores, int) else cores // self.launcher.jobs_at_once
         return max(min(share, MOST_THREADS), 1) * runtime.processes // runtime.nodes
 
     def execute(self, stage: str, wildcards: Any, threads: int, flag: str, log_file: str) -> None:
