@@ -5,16 +5,14 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 from c2a.config.methods import PLUGIN_METHODS, Methods
 from c2a.config.phases import MethodSettings
 from c2a.errors import UserError
 
-Registered = TypeVar("Registered", bound=type[MethodSettings])
 
-
-def register_method(name: str) -> Callable[[Registered], Registered]:
+def register_method[Registered: type[MethodSettings]](name: str) -> Callable[[Registered], Registered]:
     """Decorates a method's settings. params.yaml can then say `method: <name>` and `methods.<name>`."""
 
     def register(settings: Registered) -> Registered:

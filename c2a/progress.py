@@ -5,17 +5,15 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import TypeVar
 
 import rich.console
 import rich.progress
 
-Item = TypeVar("Item")
 SECONDS_BETWEEN_LINES = 10
 log = logging.getLogger("c2a")
 
 
-def track(items: Iterable[Item], title: str, total: int, start: int = 0) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], title: str, total: int, start: int = 0) -> Iterator[Item]:
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         # Not rich.progress.track, which forgets the start when it ends.
         with rich.progress.Progress(console=rich.console.Console(stderr=True)) as bars:

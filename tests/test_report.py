@@ -143,7 +143,7 @@ def test_each_class_is_scored_as_scikit_learn_does_and_weak_classes_lead_the_pag
     counts = np.array(scores["confusion"])
     truth, predicted = np.indices(counts.shape).reshape(2, -1)
     wanted = precision_recall_fscore_support(
-        truth, predicted, sample_weight=counts.ravel(), zero_division=np.nan
+        truth, predicted, sample_weight=counts.ravel(), average=None, zero_division=np.nan
     )
     for name, values in zip(("precision", "recall", "dice"), wanted, strict=False):
         (row,) = table(name)

@@ -1,12 +1,10 @@
 """What all sections of params.yaml have in common."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from c2a.errors import likely_fix
-
-Part = TypeVar("Part", bound="Section")
 
 
 class Section(BaseModel):
@@ -21,7 +19,7 @@ class Section(BaseModel):
                     raise UnknownKey(key, likely_fix(key, cls.model_fields))
         return {} if given is None else given
 
-    def part(self, kind: type[Part]) -> Part:
+    def part[Part: Section](self, kind: type[Part]) -> Part:
         """Just the settings that `kind` has, so that a job's key holds no others."""
         return kind.model_construct(**{name: getattr(self, name) for name in kind.model_fields})
 

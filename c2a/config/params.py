@@ -4,7 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -18,7 +18,6 @@ from c2a.errors import UserError, likely_fix
 from c2a.plugins import load_plugins
 
 MAX_RUNS = 5000
-Validated = TypeVar("Validated", bound=BaseModel)
 
 
 class Experiment(Section):
@@ -47,7 +46,9 @@ class GridPoint:
     run: Run
 
 
-def validate(kind: type[Validated], given: dict[str, Any], prefix: str = "") -> Validated:
+def validate[Validated: BaseModel](
+    kind: type[Validated], given: dict[str, Any], prefix: str = ""
+) -> Validated:
     try:
         return kind.model_validate(given)
     except ValidationError as error:

@@ -3,21 +3,18 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 import torch
 
 from c2a.data.parallel import parallel_map
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 ALONE = 2**21  # pixels from which an image takes the whole device, to bound the memory
 PIXELS = {"cuda": 2**22, "mps": 2**20}  # in a batch
 SMALLEST = 2**17  # a smaller image counts as this, since it may be enlarged
 
 
-def batches(
+def batches[Item](
     items: Iterable[Item], size_of: Callable[[Item], Sequence[int]], device: torch.device
 ) -> Iterator[list[Item]]:
     """Runs of items of one size. A full one is given before the next item is read."""
@@ -36,7 +33,7 @@ def batches(
         yield batch
 
 
-def map_batches(
+def map_batches[Item, Result](
     function: Callable[[list[np.ndarray], list[Item]], Iterable[Result]],
     pairs: Iterable[tuple[np.ndarray, Item]],
     count: int,

@@ -38,7 +38,7 @@ def placed(inside: np.ndarray, top: int, left: int, size: Size) -> Region:
     if not rows.size:
         return Region(0, 0, np.zeros((0, 0), bool))
     cut = inside[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy()
-    return Region(max(top, 0) + rows[0], max(left, 0) + columns[0], cut)
+    return Region(max(top, 0) + int(rows[0]), max(left, 0) + int(columns[0]), cut)
 
 
 def bounds(points: np.ndarray, margin: float, size: Size) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ def fit_clusters(read: Read, names: Sequence[str], seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
     drawn, counts = np.unique(rng.integers(len(names), size=SAMPLED_PATCHES), return_counts=True)
     sample = []
-    for index, count in zip(drawn, counts, strict=True):
+    for index, count in zip(drawn.tolist(), counts, strict=True):
         maps = read(names[index])
         vectors = maps.reshape(-1, maps.shape[-1])
         sample.append(unit_vectors(vectors[rng.permutation(len(vectors))[:count]]))
