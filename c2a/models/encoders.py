@@ -37,6 +37,7 @@ def build_backbone(settings: Encoding, load: bool) -> tuple[Any, int | None]:
 class Encoder(nn.Module):
     mean: Tensor
     std: Tensor
+    memory_format = torch.channels_last
 
     def __init__(self, settings: Encoding, load: bool = True) -> None:
         """Without `load`, the weights are left for a model file to fill."""
@@ -63,7 +64,7 @@ class Encoder(nn.Module):
         return super().train(False)  # batch norm keeps its statistics
 
     def forward(self, images: Tensor) -> Tensor:
-        images = ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+        images = ((images - self.mean) / self.std).contiguous(memory_format=self.memory_format)
         if not self.is_transformer:
             return self.backbone(images)[-1]
         size = [(side + self.stride // 2) // self.stride * self.stride for side in images.shape[-2:]]

@@ -11,7 +11,7 @@ from c2a.data.parallel import parallel_map
 from c2a.data.streams import Steps
 from c2a.methods.base import Batches, Losses, Method
 from c2a.models.device import best_device, to_device
-from c2a.models.precision import autocast
+from c2a.models.precision import autocast, uses_bfloat16
 from c2a.models.processes import rank
 from c2a.progress import log, track
 from c2a.training.checkpoints import read_checkpoint, write_checkpoint
@@ -36,6 +36,12 @@ class Trainer:
     ) -> None:
         self.device = device or best_device()
         self.method = method.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        network = method.network
+        in_float32_on_cpu = self.device.type == "cpu" and not uses_bfloat16(precision, self.device)
+        if in_float32_on_cpu and not (network.settings.frozen or network.encoder.is_transformer):
+            # With channels last, the weight gradients of wide convolutions take up to three times as long.
+            network.encoder.memory_format = torch.contiguous_format
+            network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
         self.optimisers = build_optimisers(method, rates)
         self.owned = {
             name: [parameter for group in optimiser.param_groups for parameter in group["params"]]
