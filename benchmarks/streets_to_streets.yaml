@@ -18,12 +18,11 @@ batch: 1
 augment: {crop: 80, aspect: 1.33, scale: [0.9, 1.3]}
 optimiser: {name: adamw, lr: 2e-4, head_lr: 1e-3, weight_decay: 5e-4, warmup: 20}
 predict: {flip: false, refine: false}
-pretrain: {steps: 1500}
-train: {steps: 500}
+pretrain: {steps: 500, source_steps: 1200}
+train: {steps: 300}
 methods:   # a tenth of the paper's steps needs faster discriminators, and small crops a wider band
   pixda: {discriminator_lr: 1e-4, band: 0.03}
   fda: {band: 0.03}
-  pixadv_uda: {discriminator_lr: 1e-4}
 experiments:
   few_shot:
     source: idda
@@ -31,13 +30,6 @@ experiments:
     grid:
       method: [source_only, target_only, joint, finetune, fda, naae, pixda]
       shots_per_group: [1]
-      seed: [0, 1, 2]
-  unsupervised:
-    source: idda
-    target: camvid
-    grid:
-      method: [pixadv_uda]
-      methods.pixadv_uda.adversarial: [bce, pixadv]
       seed: [0, 1, 2]
   pixadv:   # both arms start from one source model
     source: idda
