@@ -61,7 +61,7 @@ def difference_table(groups: list[Group]) -> Table | None:
             from scipy.special import stdtrit  # slow to import, and most reports need none
 
             reach = float(stdtrit(gain.seeds - 1, 0.975)) * gain.deviation / gain.seeds**0.5
-            numbers = (round(gain.mean + each, 2) for each in (0, -reach, reach))
+            numbers = (round(gain.mean + each, 2) or 0.0 for each in (0, -reach, reach))  # never -0.0
             rows.append([second.label, first.label, first.shots, gain.seeds, *numbers])
     header = ["Method", "Against", "Labels", "Seeds", "Gain in mIoU", "95% from", "to"]
     return Table("differences", "Paired differences over seeds", header, rows) if rows else None
