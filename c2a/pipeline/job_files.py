@@ -7,7 +7,7 @@ from c2a.pipeline.subsets import at_most
 from c2a.stages.specs import Runtime, TrainConfig
 
 FEWEST_IMAGES, MOST_IMAGES = 3, 32
-CROPS_PER_IMAGE = 50  # scoring then costs about a fiftieth of training
+CROPS_PER_IMAGE = 100  # scoring then costs about a fiftieth of training
 
 
 def with_files(job: Job) -> Runtime:
@@ -19,14 +19,16 @@ def with_files(job: Job) -> Runtime:
             )
         return job.runtime.model_copy(update={"files": job.subset.files(job.stage.name == "pack_masks")})
     if job.run and job.sample and job.sample.dataset.reader and isinstance(job.config, TrainConfig):
-        config, dataset = job.config, job.sample.dataset
-        count = 0 if config.cached else config.steps * config.batch // CROPS_PER_IMAGE
+        # The size comes from the run and not from this phase, as the report joins its phases' scores.
+        run, dataset = job.run, job.sample.dataset
+        crops = 0 if run.model.frozen else (run.pretrain.steps + run.train.steps) * run.batch
+        count = crops // CROPS_PER_IMAGE
         sample = at_most(job.sample, min(max(count, FEWEST_IMAGES), MOST_IMAGES))
         return job.runtime.model_copy(
             update={
                 "files": sample.files(with_masks=True),
                 "intensity": declared_over(dataset.declared, dataset.intensity),
-                "predict": job.run.predict,
+                "predict": run.predict,
             }
         )
     return job.runtime
