@@ -1,7 +1,6 @@
 """Whole training jobs: what they may read, and how they stop and resume."""
 
 import csv
-import json
 import shutil
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from c2a.errors import UserError
 from c2a.job import STORE, WORK
 from c2a.methods import pixadv_uda, pixda, univseg
 from c2a.methods.fda import restyle
-from c2a.pipeline.frozen import PLAN
+from c2a.pipeline.frozen import frozen_job
 from c2a.pipeline.runner import explain
 from c2a.training.loop import Trainer
 from tests.projects import save
@@ -280,14 +279,13 @@ def test_a_run_shows_in_tensorboard_and_its_sample_changes_no_weight(project, mo
     assert weights(project) == before and "The score on a sample" not in project.report
 
 
-def test_all_phases_of_a_run_score_the_same_sample(project, monkeypatch):
+def test_all_phases_score_the_same_sample_though_runs_share_the_first(project, monkeypatch):
     monkeypatch.setattr("c2a.pipeline.job_files.FEWEST_IMAGES", 1)
     monkeypatch.setattr("c2a.pipeline.job_files.CROPS_PER_IMAGE", 6)
-    project.set(grid={"method": "joint"}, pretrain={"steps": 1}, train={"steps": 6}).run()
-    first, second = (
-        json.loads(path.read_text())["runtime"]["files"]["samples"] for path in PLAN.glob("*train/*")
-    )
-    assert first == second and len(first) == 2
+    project.set(grid={"method": "joint", "train.steps": [1, 6]}, pretrain={"steps": 1}).run()
+    jobs = project.jobs("pretrain") + project.jobs("train")
+    first, *others = (frozen_job(job.id).runtime.files.samples for job in jobs)
+    assert others == [first, first] and len(first) == 1
 
 
 def test_runs_share_their_source_pretraining(project):

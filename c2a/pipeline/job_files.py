@@ -10,6 +10,15 @@ FEWEST_IMAGES, MOST_IMAGES = 3, 32
 CROPS_PER_IMAGE = 100  # scoring then costs about a fiftieth of training
 
 
+def sample_size(job: Job) -> int:
+    """The report joins the scores of a run's phases, so the first decides, whichever runs share it."""
+    if (earlier := job.parents.get("weights")) and earlier.sample:
+        return sample_size(earlier)
+    assert isinstance(job.config, TrainConfig)
+    crops = 0 if job.config.model.frozen else job.config.steps * job.config.batch
+    return min(max(crops // CROPS_PER_IMAGE, FEWEST_IMAGES), MOST_IMAGES)
+
+
 def with_files(job: Job) -> Runtime:
     if job.subset and job.stage.module.startswith("pack"):
         if not job.subset.dataset.reader:
@@ -18,17 +27,13 @@ def with_files(job: Job) -> Runtime:
                 " To run one experiment alone, add `--config experiment=NAME`."
             )
         return job.runtime.model_copy(update={"files": job.subset.files(job.stage.name == "pack_masks")})
-    if job.run and job.sample and job.sample.dataset.reader and isinstance(job.config, TrainConfig):
-        # The size comes from the run and not from this phase, as the report joins its phases' scores.
-        run, dataset = job.run, job.sample.dataset
-        crops = 0 if run.model.frozen else (run.pretrain.steps + run.train.steps) * run.batch
-        count = crops // CROPS_PER_IMAGE
-        sample = at_most(job.sample, min(max(count, FEWEST_IMAGES), MOST_IMAGES))
+    if job.run and job.sample and job.sample.dataset.reader:
+        dataset, sample = job.sample.dataset, at_most(job.sample, sample_size(job))
         return job.runtime.model_copy(
             update={
                 "files": sample.files(with_masks=True),
                 "intensity": declared_over(dataset.declared, dataset.intensity),
-                "predict": run.predict,
+                "predict": job.run.predict,
             }
         )
     return job.runtime
