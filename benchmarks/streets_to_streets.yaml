@@ -23,6 +23,7 @@ train: {steps: 300}
 methods:   # a tenth of the paper's steps needs faster discriminators, and small crops a wider band
   pixda: {discriminator_lr: 1e-4, band: 0.03}
   fda: {band: 0.03}
+  pixadv_uda: {discriminator_lr: 1e-4}
 experiments:
   few_shot:
     source: idda
@@ -35,3 +36,7 @@ experiments:
     source: idda
     target: camvid
     grid: {method: pixda, methods.pixda.lambda_adv: [0, 0.1], shots_per_group: 1, seed: [0, 1, 2]}
+  unsupervised:
+    source: idda
+    target: camvid
+    grid: {method: pixadv_uda, methods.pixadv_uda.adversarial: [bce, pixadv], train.steps: 200, seed: [0, 1, 2]}
